@@ -6,10 +6,11 @@ pays where maps are short, and only the loop's own calls can tell. The result is
 
 from collections.abc import Sequence
 
+from ..network.profiles import as_profile
 from .layout import Task
 from .receipts import Receipts
 
-# The first call also pays for starting workers and for imports.
+# The first call also pays for starting workers and for imports, so it settles only plain cases.
 _CALLS_TO_WATCH = 2
 
 
@@ -20,6 +21,8 @@ class Fusion:
 
     @property
     def pays(self) -> bool:
+        if self._apart and self._in_turn < as_profile("spark").stage_startup / 2:
+            return True
         # The other half is for the merge itself.
         return len(self._apart) >= _CALLS_TO_WATCH and self._in_turn < min(self._apart) / 2
 

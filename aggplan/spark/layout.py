@@ -63,3 +63,17 @@ def reading_in_place(
     read = {name for stage in stages for task in stage if task.in_place for name in task.inputs}
     relays = [Task(c.id, (c.id,), c.host, True) for c in plan.chunks if c.id not in read]
     return [relays, *stages] if relays else stages
+
+
+def reading_first(stages: list[list[Task]]) -> list[list[Task]]:
+    """The same work, with every task that reads in place in the first stage.
+
+    For readers that run maps: in a later stage, they would fetch the maps' broadcast variables
+    over the links that results are crossing by then.
+    """
+    if len(stages) < 2:
+        return stages
+    readers = [task for stage in stages for task in stage if task.in_place]
+    between = ([task for task in stage if not task.in_place] for stage in stages[1:-1])
+    last = [Task(task.id, (task.id,), task.host) if task.in_place else task for task in stages[-1]]
+    return [readers, *filter(None, between), last]

@@ -45,6 +45,7 @@ class Stored(NamedTuple):
     frames: Callable[[], JavaObject]
     unpacker: Callable[[], Unpack]
     """Makes the function from frames to parcels, for the next Python RDD that is built."""
+    runs_maps: bool = False
 
 
 class Held(NamedTuple):
@@ -89,6 +90,7 @@ class MapPhase:
             self.input.id(),
             lambda: jvm.with_headings(jvm.blocks(source), headings),
             lambda: _maps_in_turn(self._parcel_maker(), encoding),
+            runs_maps=True,
         )
 
     @contextmanager

@@ -17,7 +17,7 @@ from ..runtime.errors import RunError
 from .bridge import JavaObject
 from .finish import Merged, finish
 from .jvm import Jvm
-from .layout import Task, lay_out, reading_in_place
+from .layout import Task, lay_out, reading_first, reading_in_place
 from .partials import Stored, Unpack
 from .wiring import as_frames
 
@@ -35,7 +35,7 @@ class Stages:
         self.plan, self._jvm, self._driver = plan, jvm, driver
         self._pins, self._simulated = pins, simulated
         self._layout = lay_out(plan, driver, pins)
-        self._grouped: dict[int, JavaObject] = {}
+        self._in_place: dict[int, tuple[JavaObject, _Routes]] = {}
 
     @cached_property
     def readers(self) -> list[Task]:
@@ -58,9 +58,11 @@ class Stages:
         """
         if not self.readers:
             return None
-        groups = self._jvm.python_rdd(self._groups(stored))
+        groups, routes = self._wired_to(stored)
         work = _work(self.readers, self._simulated, combine, serializer, stored.unpacker())
-        frames = self._in_place.last_stage(as_frames(groups, work), combine, serializer)
+        frames = routes.last_stage(
+            as_frames(self._jvm.python_rdd(groups), work), combine, serializer
+        )
         try:
             return self._collect(frames, combine, serializer)
         except Py4JJavaError as error:
@@ -78,16 +80,18 @@ class Stages:
         chunks = [chunk.id for chunk in self.plan.chunks]
         return _Routes(self._jvm, self._layout.stages, chunks, self._pins, self._simulated)
 
-    @cached_property
-    def _in_place(self) -> "_Routes":
-        return _Routes(self._jvm, self._stages_in_place, [], self._pins, self._simulated)
-
-    def _groups(self, stored: Stored) -> JavaObject:
-        if stored.id not in self._grouped:
+    def _wired_to(self, stored: Stored) -> tuple[JavaObject, "_Routes"]:
+        """A partition of frames for each reader, and the routes onwards."""
+        if stored.id not in self._in_place:
             partition = {chunk.id: number for number, chunk in enumerate(self.plan.chunks)}
             groups = [[partition[name] for name in task.inputs] for task in self.readers]
-            self._grouped[stored.id] = self._jvm.grouped(stored.frames(), groups)
-        return self._grouped[stored.id]
+            stages = self._stages_in_place
+            stages = reading_first(stages) if stored.runs_maps else stages
+            self._in_place[stored.id] = (
+                self._jvm.grouped(stored.frames(), groups),
+                _Routes(self._jvm, stages, [], self._pins, self._simulated),
+            )
+        return self._in_place[stored.id]
 
     def _collect(self, frames: JavaObject, combine: parcels.Combine, serializer: Any) -> Merged:
         try:

@@ -9,6 +9,7 @@ from pyspark import RDD
 from pyspark.serializers import NoOpSerializer
 
 from .bridge import Bridge, JavaObject
+from .deflating import deflated
 
 TAGS = (1 << 32, 2 << 32)
 """Large enough to cross to Java as longs."""
@@ -16,7 +17,7 @@ TAGS = (1 << 32, 2 << 32)
 
 def as_frames(rdd: RDD, task: Callable[[int, Iterable[Any]], Iterable[bytes]]) -> JavaObject:
     """The Java RDD of the byte strings that `task` makes of each partition."""
-    mapped: Any = rdd.mapPartitionsWithIndex(task)
+    mapped: Any = rdd.mapPartitionsWithIndex(deflated(task))
     mapped._bypass_serializer = True
     return mapped._jrdd
 
@@ -50,9 +51,9 @@ class Wiring(Bridge):
 
     def blocks(self, persisted: JavaObject) -> JavaObject:
         """What is stored of an RDD. A task fails where it would have to compute a partition."""
-        block, number = self.java_class("org.apache.spark.storage.RDDBlockId"), persisted.id()
-        ids = [block(number, index) for index in range(persisted.getNumPartitions())]
-        array = self.array("org.apache.spark.storage.BlockId", *ids)
+        block_of = self._block_id.curried().apply(persisted.id())
+        ids = self.seq(range(persisted.getNumPartitions())).iterator().map(block_of)
+        array = ids.toArray(self._block_id_type)
         stored = self.java_class("org.apache.spark.rdd.BlockRDD")
         return stored(self.scala, array, persisted.classTag()).toJavaRDD()
 
@@ -111,6 +112,16 @@ class Wiring(Bridge):
     @cached_property
     def _any_type(self) -> JavaObject:
         return self.java_class("scala.reflect.ClassTag").Object()
+
+    @cached_property
+    def _block_id(self) -> JavaObject:
+        """Scala's function from the numbers of an RDD and a partition to their block's id."""
+        return getattr(self.java_class("org.apache.spark.storage.RDDBlockId$"), "MODULE$")
+
+    @cached_property
+    def _block_id_type(self) -> JavaObject:
+        kind = self.java_class("org.apache.spark.storage.BlockId")._java_lang_class
+        return self.java_class("scala.reflect.ClassTag").apply(kind)
 
     @cached_property
     def _second_argument(self) -> JavaObject:

@@ -98,14 +98,27 @@ def test_cached_input_in_another_encoding_is_not_fused(sc, cache, fusing, tmp_pa
     assert (last_run().reused, last_run().fused) == (True, False)
 
 
-def test_only_short_maps_are_fused_and_only_after_two_calls():
-    fusion, readers = Fusion(), [Task("e0", ("c0", "c1"), "h", True)]
-
-    def pays_after(map_seconds, fused=False):
-        maps = {n: Receipt(n, "h", 1, (), map_seconds, map_seconds) for n in ("c0", "c1")}
-        merge = Receipt("e0", "h", 1, ("c0", "c1"), map_seconds + 0.2, 0)
+def pays_after(*calls):
+    """Each call is the seconds of a map, of the stages around it, and whether it was fused."""
+    fusion, readers, verdicts = Fusion(), [Task("e0", ("c0", "c1"), "h", True)], []
+    for seconds, overhead, fused in calls:
+        maps = {name: Receipt(name, "h", 1, (), seconds, seconds) for name in ("c0", "c1")}
+        merge = Receipt("e0", "h", 1, ("c0", "c1"), seconds + overhead, 0)
         fusion.observe(readers, maps | {"e0": merge}, fused)
-        return fusion.pays
+        verdicts.append(fusion.pays)
+    return verdicts
 
-    assert [pays_after(0.01), pays_after(0.01), pays_after(0.01, True)] == [False, True, True]
-    assert [pays_after(5, True), pays_after(5), pays_after(5)] == [False] * 3
+
+def test_maps_far_shorter_than_a_stage_are_fused_after_one_call():
+    assert not Fusion().pays
+    assert pays_after((0.01, 0.2, False), (0.01, 0, True)) == [True, True]
+
+
+def test_longer_maps_are_fused_if_two_calls_spend_most_of_their_time_around_them():
+    assert pays_after((1, 9, False), (1, 9, False), (1, 0, True)) == [False, True, True]
+    assert pays_after((1, 9, False), (1, 0.2, False)) == [False, False]
+
+
+def test_maps_that_grow_long_are_taken_apart_again():
+    calls = (0.01, 0.2, False), (5, 0, True), (5, 0.2, False), (5, 0.2, False)
+    assert pays_after(*calls) == [True, False, False, False]

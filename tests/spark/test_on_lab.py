@@ -56,7 +56,7 @@ class TestOneApplication:
         # The benchmark's size, beside which Spark's own messages are few.
         size, before = 4_000_000, cluster.lab.traffic()
         exact, _, record = driver.call(checked_sum, SUM._replace(size=size))
-        crossed = (cluster.lab.traffic() - before).cross_rack_delivered
+        crossed = (cluster.lab.traffic() - before).cross_rack
         assert exact
         assert record.placed == 1
         assert size <= crossed <= 1.25 * size

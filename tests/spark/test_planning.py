@@ -12,7 +12,7 @@ from aggplan.spark import cluster as cluster_module
 from aggplan.spark.cluster import survey
 from aggplan.spark.forecast import Forecast
 from aggplan.spark.jvm import _CACHED_AT, Executor
-from aggplan.spark.layout import lay_out
+from aggplan.spark.layout import lay_out, reading_first, reading_in_place
 from aggplan.spark.regions import MapOutput, Regions
 from aggplan.spark.trees import Goal, choose, stock_groups
 
@@ -84,6 +84,23 @@ def test_ending_on_an_executor_ends_in_the_drivers_rack():
     [arrival] = arrivals(plan)
     assert LAB.rack_of(arrival.source) == "rack1"
     assert lay_out(plan, plan.root, {}).on_driver == []
+
+
+@pytest.mark.parametrize("count", [13, 17, 48])
+@pytest.mark.parametrize("per_host", [1, 2])
+def test_fused_maps_all_run_in_the_first_stage_and_every_part_is_read_once(count, per_host):
+    plan, pins = placed(WORKERS, count, 4_000_000, per_host=per_host)
+    stages, _, collected = lay_out(plan, plan.root, pins)
+    in_place = reading_in_place(stages, plan, pins)
+    first, *later = reading_first(in_place)
+    assert first == [task for stage in in_place for task in stage if task.in_place]
+    assert not any(task.in_place for stage in later for task in stage)
+    waiting = [chunk.id for chunk in plan.chunks]
+    for stage in (first, *later):
+        for name in (name for task in stage for name in task.inputs):
+            waiting.remove(name)
+        waiting += [task.id for task in stage]
+    assert sorted(waiting) == sorted(task.id for task in later[-1]) == sorted(collected)
 
 
 def test_depth_caps_the_levels_between_hosts():
