@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 
 from mrjob.compat import jobconf_from_env
 from mrjob.job import MRJob
@@ -74,6 +75,53 @@ class CombinerAddsATotal(Count):
 
     def combiner_final(self):
         yield "(all)", self.total
+
+
+class MeanOfMeans(PlannedCombiners, MRJob):
+    def mapper(self, _, line):
+        for place, word in enumerate(line.split()):
+            yield word, place
+
+    def reducer(self, word, places):
+        yield word, fmean(places)
+
+    combiner = reducer
+
+
+class WeightedMean(PlannedCombiners, MRJob):
+    def mapper(self, _, line):
+        for place, word in enumerate(line.split()):
+            yield word, (place / 7, 1)
+
+    def combiner(self, word, pairs):
+        means, weights = zip(*pairs, strict=True)
+        yield word, (fmean(means, weights), sum(weights))
+
+    def reducer(self, word, pairs):
+        yield word, round(fmean(*zip(*pairs, strict=True)), 8)
+
+
+class CountsMaps(Count):
+    def combiner(self, word, counts):
+        yield word, 1
+
+
+class Distinct(PlannedCombiners, MRJob):
+    def mapper(self, _, line):
+        for word in line.split():
+            yield word, None
+
+    def reducer(self, word, nothing):
+        yield word, None
+
+    combiner = reducer
+
+
+class Latest(MeanOfMeans):
+    def reducer(self, word, places):
+        yield word, max(places)
+
+    combiner = reducer
 
 
 class CombinerRejectsTotals(Count):

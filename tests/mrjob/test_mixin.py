@@ -34,7 +34,10 @@ def command(name, *arguments, **options):
 
 @pytest.mark.parametrize(
     "job",
-    [jobs.Count, jobs.CombinerFoldsCase, jobs.SortedRawValues, jobs.Latin1Keys, jobs.WholeFiles],
+    [
+        *(jobs.Count, jobs.CombinerFoldsCase, jobs.SortedRawValues, jobs.Latin1Keys),
+        *(jobs.WholeFiles, jobs.WeightedMean, jobs.Distinct, jobs.Latest),
+    ],
 )
 def test_a_planned_job_merges_and_gives_stock_output(job, texts):
     planned = run(job, *texts, *PLANNED)
@@ -87,10 +90,12 @@ def test_commands_as_mapper_combiner_and_reducer(texts):
         (jobs.NoReducer, "it has no reducer"),
         (jobs.NoCombiner, "it has no combiner"),
         (jobs.OwnKeyFields, "it sets stream.num.map.output.key.fields"),
-        (jobs.CombinerExtendsKeys, "changes or rejects its own output"),
-        (jobs.CombinerCountsValues, "changes or rejects its own output"),
-        (jobs.CombinerChangesType, "changes or rejects its own output"),
-        (jobs.CombinerAddsATotal, "changes or rejects its own output"),
+        (jobs.CombinerExtendsKeys, "could change the result"),
+        (jobs.CombinerCountsValues, "could change the result"),
+        (jobs.CombinerChangesType, "could change the result"),
+        (jobs.CombinerAddsATotal, "could change the result"),
+        (jobs.MeanOfMeans, "could change the result"),
+        (jobs.CountsMaps, "could change the result"),
         (jobs.CombinerRejectsTotals, "merging failed (only ones)"),
     ],
 )
