@@ -15,6 +15,9 @@ from .tree import Tree
 # Beyond this many activities, ends are rounded: an exact run could take minutes.
 EXACT_ACTIVITIES = 12_000
 
+Trip = tuple[int, int, float, Sequence[int]]
+"""A source, a target, bytes, and the activities that must finish first."""
+
 
 class Agenda(NamedTuple):
     """The activities of some merge trees, and which of them stands for what."""
@@ -40,9 +43,10 @@ class Clock:
         self._has_latency = any(self._latencies)
 
     @collector_paused()
-    def flows(self, trips: Sequence[tuple[int, int, float, Sequence[int]]]) -> list[Activity]:
-        """An activity for each (source, target, bytes, prerequisites)."""
-        routes = self.router.routes([trip[:3] for trip in trips])
+    def flows(self, trips: Sequence[Trip], routed: bool = True) -> list[Activity]:
+        """Unless they are `routed`, flows take only their sure arcs: enough for a lower bound."""
+        find = self.router.routes if routed else self.router.sure_arcs
+        routes = find([trip[:3] for trip in trips])
         latency = self._latencies.__getitem__
         return [
             Activity(size, route, sum(map(latency, route)) if self._has_latency else 0.0, after)
@@ -54,7 +58,9 @@ class Clock:
         instant = self.capacities[processor] == math.inf
         return Activity(0.0, (), 0.0, after) if instant else Activity(size, (processor,), 0, after)
 
-    def agenda(self, trees: Iterable[tuple[Tree, int]], maps: Sequence[Tree] = ()) -> Agenda:
+    def agenda(
+        self, trees: Iterable[tuple[Tree, int]], maps: Sequence[Tree] = (), routed: bool = True
+    ) -> Agenda:
         """The work of (tree, root) pairs that run together and share their stages.
 
         Each of the `maps` reads one input, and the chunks on its host wait for it.
@@ -63,7 +69,7 @@ class Clock:
         mapped: dict[int, int] = {}
         transfers: dict[Tree, tuple[int, int]] = {}
         merges: dict[Tree, int] = {}
-        trips: list[tuple[int, int, float, Sequence[int]]] = []
+        trips: list[Trip] = []
         unrouted = Activity()
 
         def arrival(part: Tree, target: int, gate: list[int]) -> list[int]:
@@ -108,7 +114,7 @@ class Clock:
                 arrival(tree, root, [])
             elif tree.inputs:
                 add_merge(tree, [])
-        for (number, _), flow in zip(transfers.values(), self.flows(trips), strict=True):
+        for (number, _), flow in zip(transfers.values(), self.flows(trips, routed), strict=True):
             activities[number] = flow
         return Agenda(activities, transfers, merges)
 

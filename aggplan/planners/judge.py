@@ -13,6 +13,7 @@ from ..runtime.errors import InputError
 from .problem import Problem
 
 _SLACK = 1 + 1e-9
+_QUICKLY_ROUTED_HOSTS = 1000
 
 
 class Breach(NamedTuple):
@@ -80,12 +81,9 @@ class Judge:
             and cost > min(goal.budget, bar.cost * (1 + margin) if by_cost else math.inf) * _SLACK
         ):
             return None
-        agenda = self.clock.agenda([(tree, self.problem.root), *self._others])
-        self.steps += len(agenda.activities) // 3 + len(self.problem.leaves) // 50
-        if bar and not by_cost:
-            soonest = least_time(agenda.activities, self.clock.capacities)
-            if soonest > bar.finish * (1 + margin) * _SLACK:
-                return None
+        deadline = bar.finish * (1 + margin) * _SLACK if bar and not by_cost else math.inf
+        if (agenda := self._agenda_within(tree, deadline)) is None:
+            return None
         self.steps += len(agenda.activities)
         times = self.clock.run(agenda.activities)
         breaches = [
@@ -114,6 +112,18 @@ class Judge:
         if startup := profile.stage_startup:
             note += f" Each {profile.name} stage takes {format_duration(startup)} to start."
         return note
+
+    def _agenda_within(self, tree: Tree, deadline: float) -> Agenda | None:
+        """None if a quick bound shows that the tree finishes later."""
+        clock, trees = self.clock, [(tree, self.problem.root), *self._others]
+        may_lose = deadline < math.inf
+        routing_is_slow = clock.router.has_choices and self.hosts > _QUICKLY_ROUTED_HOSTS
+        for routed in (False, True) if may_lose and routing_is_slow else (True,):
+            agenda = clock.agenda(trees, routed=routed)
+            if is_late := may_lose and least_time(agenda.activities, clock.capacities) > deadline:
+                break
+        self.steps += len(agenda.activities) // 3 + len(self.problem.leaves) // 50
+        return None if is_late else agenda
 
     def _describe(self, breach: Breach) -> str:
         topology = self.problem.topology
