@@ -18,6 +18,7 @@ def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.spark")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--warm-up", type=int, default=12, metavar="ROUNDS")
     args = parser.parse_args()
     if unknown := set(args.cases) - CASES.keys():
         parser.error(f"no case {', '.join(unknown)}. Choose from: {', '.join(CASES)}")
@@ -27,7 +28,7 @@ def main() -> None:
     print(f"PySpark {pyspark.__version__}, 3 racks of 4 hosts, {os.cpu_count()} cores", flush=True)
     with spark_cluster(topology) as cluster, cluster.driver() as driver:
         bench = Bench(cluster, driver, topology, args.repeats)
-        warm_up(bench)
+        warm_up(bench, max(args.warm_up, 1))
         for name in args.cases or [name for name in CASES if name != "calibrate"]:
             CASES[name](bench)
 

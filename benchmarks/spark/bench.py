@@ -32,6 +32,11 @@ class Bench:
     def aggplan(self) -> Side:
         return Side("aggplan", topology=self.topology)
 
+    @property
+    def both(self) -> Side:
+        """aggplan, after `coalesce`."""
+        return Side("both", topology=self.topology)
+
     def shape(self, uplinks: str | None) -> None:
         """With None, nothing is shaped, and the topology says that uplinks carry 10 Gbps."""
         if uplinks is None:

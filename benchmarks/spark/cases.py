@@ -22,11 +22,15 @@ STOCK = Side("stock")
 COALESCED = [Side("coalesce", 1), Side("coalesce", 2)]
 
 
-def warm_up(bench: Bench) -> None:
+def warm_up(bench: Bench, rounds: int) -> None:
     """Start every Python worker, and let the JVMs compile the paths that the sides take."""
     bench.shape(None)
-    bench.measure([COALESCED[-1], bench.aggplan], workloads.vectors, VECTOR, repeats=2)
     bench.driver.call(workloads.prepare_caches, FEATURES)
+    sides = [STOCK, COALESCED[-1], bench.aggplan]
+    results = bench.measure(sides, workloads.vectors, VECTOR, repeats=rounds)
+    print("\nWarming up on 4 MB vectors, unshaped: seconds by round")
+    for side, runs in results.items():
+        print(f"  {side!s:20}", *(f"{run.seconds:4.1f}" for run in runs), flush=True)
 
 
 def vectors(bench: Bench) -> None:
@@ -34,7 +38,7 @@ def vectors(bench: Bench) -> None:
     # Depth 1 cannot be the best: its 32 remote partials take 41 s to enter the driver's rack.
     depths = [Side("stock", depth) for depth in (2, 3, 4)]
     stock = bench.measure(depths, workloads.vectors, VECTOR, repeats=1)
-    results = bench.measure([*COALESCED, bench.aggplan], workloads.vectors, VECTOR)
+    results = bench.measure([*COALESCED, bench.aggplan, bench.both], workloads.vectors, VECTOR)
     show("4 MB vectors, 25 Mbps, input not cached", stock | results)
     _show_floor(bench, results[bench.aggplan])
 
@@ -49,15 +53,15 @@ def cached(bench: Bench) -> None:
 
 def tiny(bench: Bench) -> None:
     bench.shape("25Mbps")
-    for partitions in (2, 5, 48):
+    for partitions, rounds in ((2, 25), (5, 10), (48, 3)):
         sides = [STOCK, bench.aggplan]
-        results = bench.measure(sides, workloads.tiny, partitions, repeats=5 * bench.repeats)
+        results = bench.measure(sides, workloads.tiny, partitions, repeats=rounds * bench.repeats)
         show(f"A sum of 1,000 numbers in {partitions} partitions, 25 Mbps", results)
 
 
 def words(bench: Bench) -> None:
     bench.shape("25Mbps")
-    results = bench.measure([STOCK, *COALESCED, bench.aggplan], workloads.word_count)
+    results = bench.measure([STOCK, *COALESCED, bench.aggplan, bench.both], workloads.word_count)
     show("Word count of Python's library, 25 Mbps", results)
 
 
@@ -72,9 +76,9 @@ def shuffle(bench: Bench) -> None:
 
 def descent(bench: Bench) -> None:
     bench.shape("25Mbps")
-    sides = [STOCK, *COALESCED, bench.aggplan]
-    results = bench.measure(sides, workloads.descent, FEATURES, STEPS)
-    show(f"{STEPS} steps of gradient descent, 1 MB of weights, 25 Mbps", results)
+    stock = bench.measure([STOCK], workloads.descent, FEATURES, STEPS, repeats=1)
+    results = bench.measure([*COALESCED, bench.aggplan], workloads.descent, FEATURES, STEPS)
+    show(f"{STEPS} steps of gradient descent, 1 MB of weights, 25 Mbps", stock | results)
 
 
 def unshaped(bench: Bench) -> None:

@@ -22,27 +22,27 @@ PARTITIONS = 48
 
 
 class Side(NamedTuple):
-    """One way to run a job: "stock", "coalesce" (to a partition per executor) or "aggplan"."""
+    """One way to run a job: "stock", "coalesce" (to a partition each), "aggplan" or "both"."""
 
     kind: str
     depth: int = 2
     topology: Topology | None = None
 
     def __str__(self) -> str:
-        return self.kind if self.kind == "aggplan" else f"{self.kind}, depth {self.depth}"
+        return self.kind if self.topology else f"{self.kind}, depth {self.depth}"
 
     def aggregate(self, rdd: RDD, zero: Any, seq_op: Any, comb_op: Any) -> Any:
-        if self.kind == "aggplan":
-            return tree_aggregate(rdd, zero, seq_op, comb_op, topology=self.topology)
+        if self.topology:
+            return tree_aggregate(self._input(rdd), zero, seq_op, comb_op, topology=self.topology)
         return self._input(rdd).treeAggregate(zero, seq_op, comb_op, self.depth)
 
     def reduce_by_key(self, rdd: RDD, reducers: int) -> RDD:
-        if self.kind == "aggplan":
-            return reduce_by_key(rdd, add, reducers, topology=self.topology)
+        if self.topology:
+            return reduce_by_key(self._input(rdd), add, reducers, topology=self.topology)
         return self._input(rdd).reduceByKey(add, reducers)
 
     def _input(self, rdd: RDD) -> RDD:
-        return rdd.coalesce(_executors(rdd.context)) if self.kind == "coalesce" else rdd
+        return rdd.coalesce(_executors(rdd.context)) if self.kind in ("coalesce", "both") else rdd
 
 
 class Timed(NamedTuple):
