@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+SPARK35 := build/pyspark-3.5
 
-.PHONY: install demo test test-slow test-hadoop lint bench bench-spark bench-hadoop
+.PHONY: install demo test test-slow test-spark35 test-hadoop lint bench bench-spark bench-hadoop
 
 install: $(READY)
 
@@ -20,10 +21,16 @@ demo: $(READY)
 	@head build/word-counts.tsv
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow $(TESTS)
+
+$(SPARK35): | $(READY)
+	$(BIN)/pip install --quiet --target $@ 'pyspark==3.5.*'
+
+test-spark35: $(SPARK35)
+	PYTHONPATH=$(abspath $(SPARK35)) $(BIN)/pytest tests/spark
 
 test-hadoop: $(READY)
 	$(BIN)/pytest -m hadoop $(TESTS)

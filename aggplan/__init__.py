@@ -16,6 +16,8 @@ _HOMES = {
     "Schedule": "model.schedule",
     "Topology": "model.topology",
     "estimate": "network.estimate",
+    "Workload": "network.mapreduce",
+    "simulate_job": "network.mapreduce",
     "compare": "planners.comparison",
     "plan": "planners.planning",
     "plan_reducers": "planners.keyed",
@@ -36,6 +38,7 @@ __all__ = [
     "RunError",
     "Schedule",
     "Topology",
+    "Workload",
     "compare",
     "estimate",
     "plan",
@@ -44,6 +47,7 @@ __all__ = [
     "read_keyed_plan",
     "read_plan",
     "read_topology",
+    "simulate_job",
 ]
 
 if TYPE_CHECKING:
@@ -55,6 +59,7 @@ if TYPE_CHECKING:
     from .model.schedule import Schedule
     from .model.topology import Topology
     from .network.estimate import estimate
+    from .network.mapreduce import Workload, simulate_job
     from .planners.comparison import compare
     from .planners.keyed import plan_reducers
     from .planners.planning import plan

@@ -1,5 +1,6 @@
 """What `aggplan run` hands to an engine, and what it gets back."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,15 +9,19 @@ from typing import Any, NamedTuple
 from .model.chunk import Chunk
 from .model.fitting import model_from_samples
 from .model.plan import Plan
-from .model.record import RunRecord
 from .model.topology import Topology
 from .network.evaluator import check_reach
+from .network.record import RunRecord
 from .planners.planning import plan
 from .runtime.aggregation import Aggregation, Sample
 from .runtime.splits import Split
 
 Progress = Callable[[str, int, int], None]
 """Told the phase ("map" or "merge"), the tasks done and the tasks in all."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spread_over(hosts: Sequence[str], maps: int) -> list[str]:

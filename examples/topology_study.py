@@ -16,7 +16,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 import aggplan
-from aggplan.network.mapreduce import DIVISIONS, Workload, simulate_job
+from aggplan import Workload, simulate_job
 
 BASELINE = "MapReduce"
 SPECS = {
@@ -27,6 +27,7 @@ SPECS = {
     "DCell": "dcell:k=1,hosts={hosts}",
     "BCube": "bcube:k=1,hosts={hosts}",
 }
+DIVISIONS = ["uniform", "linear", "step", "normal", "exponential", "pareto"]
 SIZE_MODEL = "heaps:0.7"
 EXPANSION = 5
 EVEN_CHUNK = 1e9
@@ -176,7 +177,7 @@ def main() -> None:
         results = list(scenarios([Size(10, 3, 10)], ["uniform", "pareto"], effort=0))
     else:
         sizes = [Size(10, 3, 2500), Size(15, 4, 400), Size(20, 5, 400)]
-        results = list(scenarios(sizes, list(DIVISIONS), effort=0.2))
+        results = list(scenarios(sizes, DIVISIONS, effort=0.2))
     with (args.out / "topologies.csv").open("w", newline="") as file:
         rows = ([*r[:3], f"{r.seconds:.2f}", f"{r.combined_seconds:.2f}", *r[5:]] for r in results)
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])

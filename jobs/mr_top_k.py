@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from mrjob.job import MRJob
 from mrjob.protocol import PickleProtocol, RawValueProtocol
 
+from aggplan.aggregations import Ranking, TopK, split_tables
 from aggplan.mrjob import PlannedCombiners
-from aggplan.runtime.ranking import Ranking, TopK, split_tables
 
 
 class MRTopK(PlannedCombiners, MRJob):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from mrjob.job import MRJob
 from mrjob.protocol import RawProtocol
 
+from aggplan.aggregations import words
 from aggplan.mrjob import PlannedCombiners
-from aggplan.runtime.words import words
 
 
 class MRWordCount(PlannedCombiners, MRJob):

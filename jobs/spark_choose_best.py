@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 
 from pyspark import SparkContext
 
-from aggplan.runtime.ranking import ChooseBest, Ranking, split_tables
+from aggplan.aggregations import ChooseBest, Ranking, split_tables
 from aggplan.spark import ship_aggplan, tree_aggregate
 
 parser = ArgumentParser(description="Print the record with the highest score.")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 
 from pyspark import SparkContext
 
-from aggplan.runtime.ranking import Ranking, TopK, split_tables
+from aggplan.aggregations import Ranking, TopK, split_tables
 from aggplan.spark import ship_aggplan, tree_aggregate
 
 parser = ArgumentParser(description="Print the k records with the highest scores.")

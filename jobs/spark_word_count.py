@@ -5,8 +5,7 @@ from collections import Counter
 
 from pyspark import SparkContext
 
-from aggplan.runtime.splits import split_files
-from aggplan.runtime.words import WordCount
+from aggplan.aggregations import WordCount, split_files
 from aggplan.spark import ship_aggplan, tree_aggregate
 
 parser = ArgumentParser(description="Count words, most frequent first.")

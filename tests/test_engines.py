@@ -9,11 +9,11 @@ from itertools import groupby
 
 import pytest
 
+from aggplan.aggregations import ChooseBest, TopK, split_tables
 from aggplan.job import Job
 from aggplan.local import engine as local
 from aggplan.mrjob import engine as mrjob
 from aggplan.planners.registry import ALGORITHMS
-from aggplan.runtime.ranking import ChooseBest, TopK, split_tables
 from aggplan.runtime.splits import split_files
 from aggplan.runtime.words import WordCount, words
 from tests.clusters import random_topology

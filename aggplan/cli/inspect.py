@@ -8,7 +8,9 @@ from ..runtime.errors import InputError
 from .options import JsonOption, LinkOptions, StageOption, TopologyOption
 from .output import notify, print_json
 
-FileArgument = Annotated[str, typer.Argument(help="A file, or - for standard input.")]
+FileArgument = Annotated[
+    str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")
+]
 
 
 def topology(file: FileArgument, *, as_json: JsonOption = False, links: LinkOptions) -> None:

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from ..network.estimate import Estimate
     from ..network.mapreduce import JobRun
 
+_LISTED_HOSTS = 20
 _job = partial(typer.Option, rich_help_panel="A whole MapReduce job")
 
 
 @dataclass(frozen=True)
-class JobOptions:
+class WorkloadOptions:
     mappers: Annotated[int | None, _job(metavar="M", help="Map tasks, one to a host.")] = None
     reducers: Annotated[int | None, _job(metavar="R", help="Reduce tasks, one to a host.")] = None
     input_size: Annotated[
@@ -48,7 +49,7 @@ class JobOptions:
 
 def simulate_mapreduce(
     topology: "Topology",
-    options: JobOptions,
+    options: WorkloadOptions,
     engine: str | None,
     sharing: str,
     as_json: bool,
@@ -103,9 +104,9 @@ def simulate_mapreduce(
 
 
 def _summary(run: "JobRun", combined: "Estimate | None", notes: list[str]) -> str:
-    from ..model.plan_text import count_of, fact_lines, plain, wrap_notes
     from ..model.units import format_size
-    from ..report.terminal import estimate_facts, paragraphs
+    from ..model.wording import count_of, fact_lines, listed, paragraphs, wrap_notes
+    from ..report.terminal import estimate_facts
 
     job = run.job
     shares = [f"{host} {share:.1%}" for host, share in zip(run.reducers, job.shares, strict=True)]
@@ -113,10 +114,10 @@ def _summary(run: "JobRun", combined: "Estimate | None", notes: list[str]) -> st
     facts = {
         "Job": f"{count_of(job.mappers, 'mapper')}, {count_of(job.reducers, 'reducer')}, "
         f"{job.division} division",
-        "Data": f"{format_size(job.input_size)} from {plain(run.source)}, "
+        "Data": f"{format_size(job.input_size)} from {run.source}, "
         f"{format_size(job.input_size * job.expansion)} of map output",
-        "Mappers": _listed(list(run.mappers)),
-        "Reducers": _listed(shares),
+        "Mappers": listed(run.mappers, _LISTED_HOSTS),
+        "Reducers": listed(shares, _LISTED_HOSTS),
         "Placement": f"{search}, after {count_of(run.steps, 'step')}",
     }
     blocks = [fact_lines(facts), estimate_facts(run.estimate)]
@@ -126,10 +127,3 @@ def _summary(run: "JobRun", combined: "Estimate | None", notes: list[str]) -> st
             [f"With planned combiners, {ratio:.0%} of that time:", *estimate_facts(combined)]
         )
     return paragraphs(*blocks, wrap_notes([*run.notes, *notes, *run.topology.notes]))
-
-
-def _listed(items: list[str], most: int = 20) -> str:
-    from ..model.plan_text import plain
-
-    rest = f" and {len(items) - most:,} more; --json has all" if len(items) > most else ""
-    return ", ".join(map(plain, items[:most])) + rest

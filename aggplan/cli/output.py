@@ -14,11 +14,11 @@ from ..runtime.errors import InputError, RunError
 if TYPE_CHECKING:
     from ..job import Progress
     from ..model.comparison import Comparison
-    from ..model.record import RunRecord
+    from ..network.record import RunRecord
 
 
 def notify(*notes: str) -> None:
-    from ..model.plan_text import wrap_notes
+    from ..model.wording import wrap_notes
 
     for line in wrap_notes(notes):
         print(line, file=sys.stderr)

@@ -39,8 +39,7 @@ class RankingOptions:
     ] = False
 
     def aggregation(self, name: str) -> "Aggregation[Any]":
-        from ..runtime.ranking import ChooseBest, TopK
-        from ..runtime.words import WordCount
+        from ..aggregations import ChooseBest, TopK, WordCount
 
         if name not in AGGREGATIONS:
             raise unknown_choice("aggregation", name, AGGREGATIONS)
@@ -55,8 +54,7 @@ class RankingOptions:
         return ChooseBest(self.column, skip_unscored=self.skip_unscored)
 
     def splits(self, paths: list[str], count: int) -> "Sequence[Split]":
-        from ..runtime.ranking import split_tables
-        from ..runtime.splits import split_files
+        from ..aggregations import split_files, split_tables
 
         if self.column is None:
             return split_files(paths, count, notify)
@@ -98,10 +96,14 @@ class EngineOptions:
 
 
 def run(
-    aggregation: Annotated[str, typer.Argument(help="word-count, top-k or choose-best.")],
+    aggregation: Annotated[
+        str, typer.Argument(metavar="AGGREGATION", help="word-count, top-k or choose-best.")
+    ],
     inputs: Annotated[
         list[str],
-        typer.Argument(help="Text, or for top-k and choose-best CSV, TSV or JSON Lines."),
+        typer.Argument(
+            metavar="INPUT...", help="Text, or for top-k and choose-best CSV, TSV or JSON Lines."
+        ),
     ],
     *,
     topology: TopologyOption = None,
@@ -121,7 +123,6 @@ def run(
     """Run a job with planned merges, and say what the plan saved."""
     from ..formats import sample_topology
     from ..job import Job
-    from ..network.evaluator import repriced
     from ..planners.comparison import beside_baseline
     from ..report.terminal import run_summary
 
@@ -140,7 +141,7 @@ def run(
     lines = (f"{line}\n" for line in work.lines(result))
     if output is not None:
         write_whole(output, lines)
-    comparison = beside_baseline(repriced(record.as_run))
+    comparison = beside_baseline(record.as_run)
     if report is not None:
         write_report(report, comparison, f"{aggregation} on {cluster.name}", record)
     try:

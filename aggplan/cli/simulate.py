@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..runtime.errors import InputError
-from .mapreduce import JobOptions, simulate_mapreduce
+from .mapreduce import WorkloadOptions, simulate_mapreduce
 from .options import (
     EngineOption,
     JsonOption,
@@ -34,7 +34,7 @@ def simulate(
     ] = "available",
     as_json: JsonOption = False,
     report: ReportOption = None,
-    job: JobOptions,
+    job: WorkloadOptions,
     links: LinkOptions,
 ) -> None:
     """Model the finish time of a saved plan, or of a whole MapReduce job."""
@@ -63,10 +63,10 @@ def _simulate_plan(
     from ..formats import read_any_plan
     from ..model.comparison_text import hottest_note
     from ..model.keyed_plan import KeyedPlan
-    from ..model.plan_text import wrap_notes
+    from ..model.wording import paragraphs, wrap_notes
     from ..network.estimate import estimate
     from ..planners.comparison import beside_baseline
-    from ..report.terminal import estimate_facts, paragraphs, timeline_lines
+    from ..report.terminal import estimate_facts, timeline_lines
 
     saved = read_any_plan(plan, topology)
     estimated = estimate(saved, profile, sharing=sharing)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..model.topology import LinkSpec, Node
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from .limits import MAX_DEPTH
 
 DEFAULT_RACKS = (("default-rack",), ("default",))
-_NAMES_SHOWN = 8
 
 Place = tuple[str, ...]
 """The switches above a host, from the top down to its rack."""
@@ -106,12 +106,6 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name += "-switch"
     return name
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def left_out(names: Sequence[str], reason: str) -> list[str]:

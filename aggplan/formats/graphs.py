@@ -11,9 +11,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.topology import LinkSpec, Node
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from .document import Field
-from .draft import Draft, listed, unreachable
+from .draft import Draft, unreachable
 from .limits import MAX_DEPTH
 from .native import host_settings, link_settings, node_kind
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from .addresses import is_address, without_port
 from .document import Field
-from .draft import Draft, Machine, hadoop_tree, left_out, listed, machine, rack_path
+from .draft import Draft, Machine, hadoop_tree, left_out, machine, rack_path
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 PRINTED_TOPOLOGY = re.compile(r"^[ \t]*Rack[ \t]*:[ \t]*(/|\S+\s+\d+\.\d+\.\d)", _FLAGS)

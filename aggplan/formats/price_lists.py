@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..model.units import is_price, parse_cost
 from ..runtime.errors import InputError, did_you_mean
 from .document import load_document
-from .quantities import plain
+from .quantities import plain_quantity
 from .source import Location, open_source
 
 PRESETS = Path(__file__).with_name("presets")
@@ -50,6 +50,6 @@ def read_prices(choice: Location) -> PriceList:
 
 
 def _price(text: str) -> float:
-    if (price := parse_cost(plain(text))) and not is_price(text):
+    if (price := parse_cost(plain_quantity(text))) and not is_price(text):
         raise InputError(f'"{text}" is not a price. Write it like $0.02/GB.')
     return price

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from ..runtime.tables import HEAD_LINES
 from .addresses import is_address
 from .columns import ADDRESS, HOST, RACK, Table, find_table
 from .document import Field
-from .draft import Draft, Machine, Place, hadoop_tree, listed, machine, rack_path
+from .draft import Draft, Machine, Place, hadoop_tree, machine, rack_path
 from .host_ranges import HostRanges
 from .pasted import starts_a_sentence, title_notes
 from .zones import zone_tree

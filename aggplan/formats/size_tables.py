@@ -173,7 +173,7 @@ def _read_entries(entries: Iterable[Field], sizes: MapOutputs) -> None:
 
 
 def _lone_bytes(text: str, unit: str) -> float:
-    return _bytes(quantities.plain(text), unit)
+    return _bytes(quantities.plain_quantity(text), unit)
 
 
 def _entries(text: str, name: str) -> Iterator[Field]:

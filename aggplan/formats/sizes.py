@@ -11,8 +11,9 @@ from typing import NamedTuple
 from ..model.chunk import Chunk, ChunkLike
 from ..model.topology import Topology
 from ..model.units import format_size
+from ..model.wording import count_of, listed
 from ..runtime.errors import InputError
-from .draft import hadoop_tree, listed, machine, rack_path
+from .draft import hadoop_tree, machine, rack_path
 from .job_history import read_job_history
 from .map_outputs import MapOutputs, Output
 from .overlap import estimate_size_model
@@ -183,8 +184,7 @@ def _announce(stage: Stage, among: int, by_size: bool) -> str:
     title = f"stage {stage.id}" if stage.id.isdigit() else stage.id
     title += f' ("{stage.name:.60}")' if stage.name else ""
     reason = f", the largest of {among} shuffles" if by_size and among > 1 else ""
-    maps = f"{stage.maps:,} map{'s' * (stage.maps != 1)}"
-    return f"Took {title}{reason}: {maps} wrote {format_size(stage.bytes)}."
+    return f"Took {title}{reason}: {count_of(stage.maps, 'map')} wrote {format_size(stage.bytes)}."
 
 
 def _chunks(outputs: Iterable[Output], topology: Topology | None) -> tuple[Chunk, ...]:

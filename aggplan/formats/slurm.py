@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..model.topology import LinkSpec, Node
+from ..model.wording import listed
 from ..runtime.errors import InputError, did_you_mean
-from .draft import Draft, listed, unreachable, unused_name
+from .draft import Draft, unreachable, unused_name
 from .host_ranges import HostRanges
 
 SIGNATURE = re.compile(r"^[^#\n]*?\b(Switch|Block)Name[ \t]*=", re.IGNORECASE | re.MULTILINE)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from ..runtime.text import reading
-from .draft import listed
 from .json_lines import parse_event
 from .source import CutOffError, Source, open_archive, open_source
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from .draft import Draft, Machine, listed, rack_tree, switch_names
+from ..model.wording import listed
+from .draft import Draft, Machine, rack_tree, switch_names
 
 _LEVELS = ("region", "zone", "rack")
 

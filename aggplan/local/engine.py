@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..job import Job, Outcome
+from ..job import Job, Outcome, usable_cores
 from ..model.chunk import Chunk
 from ..model.merge import Merge
 from ..model.plan import Plan
-from ..model.record import RunRecord
+from ..network.record import RunRecord
 from ..runtime.errors import RunError
-from .pool import RunAll, process_pool, usable_cores
+from .pool import RunAll, process_pool
 from .tasks import map_task, merge_task, take
 
 

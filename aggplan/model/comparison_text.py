@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from .keyed_plan import KeyedPlan
-from .plan_text import wrap_notes
 from .topology import Topology
 from .units import format_cost, format_duration, format_size
+from .wording import wrap_notes
 
 if TYPE_CHECKING:
     from .comparison import Comparison
@@ -29,6 +29,10 @@ def describe_comparison(comparison: "Comparison") -> str:
 
 
 def verdict_lines(comparison: "Comparison") -> list[str]:
+    return [*verdict_table(comparison), f"Unplanned means: {comparison.baseline.name}."]
+
+
+def verdict_table(comparison: "Comparison") -> list[str]:
     """The planned job beside the unplanned one, as a range if the size model is unknown."""
     plan, worst = comparison.planned.plan, comparison.without_overlap
     heading = "at best" if worst else "planned"
@@ -42,7 +46,6 @@ def verdict_lines(comparison: "Comparison") -> list[str]:
             )
             change = change if least == change else f"from {least} to {change}"
         lines.append(f"{label:<24}{show(before):>12}{show(after):>12}   {change}")
-    lines.append(f"Unplanned means: {comparison.baseline.name}.")
     return lines
 
 

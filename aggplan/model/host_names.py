@@ -1,6 +1,7 @@
 """Finding a host under the other spellings that cluster tools print."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -34,7 +35,7 @@ class HostNames:
 
 
 def _plain(name: str) -> str:
-    name = name.strip().casefold()
+    name = unicodedata.normalize("NFC", name.strip().casefold())
     if with_port := _PORT.fullmatch(name):
         name = with_port[1]
     return name.strip("[]").rstrip(".")

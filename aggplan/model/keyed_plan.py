@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from .notebook import NotebookView
 from .plan import Plan, Transfer
-from .plan_text import cost_facts, count_of, fact_lines, plain, wrap_notes
+from .plan_text import cost_facts
 from .topology import Topology
 from .units import format_size
+from .wording import count_of, fact_lines, plain, wrap_notes
 
 KEYED_FORMAT = "aggplan.keyed/1"
 _LISTED_REDUCERS = 12

@@ -1,17 +1,16 @@
 """A plan as text that fits 80 columns and one screen, at any size."""
 
-import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import TYPE_CHECKING
 
 from .merge import Merge
 from .units import format_cost, format_size
+from .wording import WIDTH, count_of, fact_lines, plain, wrap_notes
 
 if TYPE_CHECKING:
     from .plan import Plan
 
-WIDTH = 80
 _LISTED_MERGES = 24
 _LISTED_LEVELS = 12
 _HOST_WIDTH = 22
@@ -34,35 +33,12 @@ def merge_table(plan: "Plan", actual: Sequence[Merge] = ()) -> list[str]:
     return list(_merge_rows(plan, sizes) if few else _level_rows(plan, sizes))
 
 
-def wrap_notes(notes: Iterable[str]) -> list[str]:
-    return [line for note in notes for line in _wrap("- ", note)]
-
-
-def fact_lines(facts: Mapping[str, str | None]) -> list[str]:
-    """A label and its fact on each line. Facts that are missing are left out."""
-    labelled = ((f"{label + ':':<16}", fact) for label, fact in facts.items() if fact)
-    return [line for label, fact in labelled for line in _wrap(label, fact)]
-
-
 def cost_facts(cost: float, unplanned_cost: float, priced: bool) -> dict[str, str]:
     gain = f" ({cost / unplanned_cost:.1%} of that)" if unplanned_cost else ""
     return {
         "Unplanned cost": format_cost(unplanned_cost, priced),
         "Planned cost": format_cost(cost, priced) + gain,
     }
-
-
-def plain(name: str, width: int | None = None) -> str:
-    """A name from a user's file, with control characters made visible, cut in the middle."""
-    shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
-    if width is None or len(shown) <= width:
-        return shown
-    tail = (width - 1) // 3
-    return f"{shown[: width - 1 - tail]}~{shown[-tail:]}"
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _headline(plan: "Plan") -> list[str]:
@@ -83,11 +59,6 @@ def _headline(plan: "Plan") -> list[str]:
         "Guarantee": plan.guarantee,
     }
     return fact_lines(facts)
-
-
-def _wrap(prefix: str, text: str) -> list[str]:
-    indent = " " * len(prefix)
-    return textwrap.wrap(plain(text), WIDTH, initial_indent=prefix, subsequent_indent=indent)
 
 
 def _merge_rows(plan: "Plan", actual: dict[str, float]) -> Iterator[str]:

@@ -15,22 +15,19 @@ from typing import Any
 
 from mrjob.util import to_lines
 
-from ..job import Job, Outcome
+from ..job import Job, Outcome, usable_cores
 from ..model.chunk import Chunk
 from ..model.merge import Merge
 from ..model.plan import Plan
-from ..model.record import RunRecord
-from ..runtime.errors import RunError, unknown_choice
+from ..network.record import RunRecord
+from ..runtime.errors import RunError
 from .engine_job import ERROR, RECEIPT, RESULT, FollowSchedule, Orders, Pair, decode
 
-RUNNERS = ("inline", "local")
 _BYTES_PER_TASK = 8_000_000
 
 
 def run(job: Job, runner: str = "inline") -> Outcome:
     """Hosts are simulated: `inline` runs tasks in this process, and `local` in several."""
-    if runner not in RUNNERS:
-        raise unknown_choice("runner", runner, RUNNERS)
     if not job.splits:
         return Outcome(job.aggregation.merge([]), RunRecord("mrjob", job.plan([], {}), (), True, 0))
     with tempfile.TemporaryDirectory(prefix="aggplan-") as folder, _without_mrjob_log():
@@ -52,7 +49,7 @@ class _Runs:
         job, total = self.job, len(self.job.splits)
         names = [f"c{number}" for number in range(total)]
         tasks = min(
-            max(sum(split.size for split in job.splits) // _BYTES_PER_TASK, _cores()), total
+            max(sum(split.size for split in job.splits) // _BYTES_PER_TASK, usable_cores()), total
         )
         inputs = [[(names[n], str(n)) for n in range(task, total, tasks)] for task in range(tasks)]
         job.progress("map", 0, total)
@@ -109,7 +106,7 @@ class _Runs:
                 *("--runner", self.runner, "--no-conf", "--no-bootstrap-mrjob"),
                 *("--local-tmp-dir", str(self.folder), "--orders", str(orders_file)),
                 *("--cmdenv", f"PYTHONPATH={os.pathsep.join(map(os.path.abspath, sys.path))}"),
-                *("--num-cores", str(_cores()), *map(str, paths)),
+                *("--num-cores", str(usable_cores()), *map(str, paths)),
             ]
         )
         errors = []
@@ -139,16 +136,14 @@ def _reporting(stock: Any, progress: Callable[[int, int], None]) -> Any:
 
         def _run_multiple(self, funcs: Iterable[Any], num_processes: int | None = None) -> None:
             waiting, done = iter(funcs), 0
-            while batch := list(islice(waiting, 1 if self.alias == "inline" else 2 * _cores())):
+            while batch := list(
+                islice(waiting, 1 if self.alias == "inline" else 2 * usable_cores())
+            ):
                 super()._run_multiple(batch)
                 done += len(batch)
                 progress(len(self._counters) - 1, done)
 
     return Runner
-
-
-def _cores() -> int:
-    return os.cpu_count() or 1
 
 
 def _last_words(folder: Path) -> str:

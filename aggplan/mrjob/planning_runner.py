@@ -9,6 +9,7 @@ from ..model.chunk import Chunk
 from ..model.content_models import KeyOverlap
 from ..model.plan import Plan
 from ..model.topology import Topology
+from ..model.wording import listed
 from .eligibility import reducer_count, why_stock
 from .merging import Merging, Part, combiner_levels
 from .report import StepReport
@@ -24,9 +25,7 @@ else:
 # Under mrjob's logger, so that its --quiet and its handlers apply.
 log = logging.getLogger("mrjob.aggplan")
 
-UNREPEATABLE_COMBINER = (
-    "its combiner changes or rejects its own output, so running it again would change the result"
-)
+UNREPEATABLE_COMBINER = "running its combiner again on its own output could change the result"
 PLAN_ANYWAY = "--agg-objective cost plans it anyway, for the fewest bytes"
 
 
@@ -102,8 +101,9 @@ class PlanningRunner(Runner):
         headers = [part.header for part in parts if part.header.size]
         hosts = {name: self._topology.find_host(name) for name in {h.host for h in headers}}
         if unknown := sorted(name for name, host in hosts.items() if host is None):
-            listed = ", ".join(unknown[:10]) + (", ..." if len(unknown) > 10 else "")
-            self._notice(step_num, f"leaves hosts out that are not in the topology: {listed}")
+            self._notice(
+                step_num, f"leaves out hosts that are not in the topology: {listed(unknown)}"
+            )
         chunks = [Chunk(h.id, host, h.size) for h in headers if (host := hosts[h.host])]
         return chunks, KeyOverlap({header.id: header.sketch for header in headers})
 

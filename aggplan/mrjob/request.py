@@ -13,9 +13,9 @@ from ..formats.source import open_source
 from ..model.plan import Plan
 from ..model.topology import LinkSpec, Node, Topology
 from ..model.units import parse_size
-from ..runtime.errors import InputError, unknown_choice
+from ..planners.goal import check_objective
+from ..runtime.errors import InputError
 
-OBJECTIVES = ("time", "cost")
 SPLIT_SIZE = "64MB"
 
 
@@ -29,8 +29,7 @@ class Request:
 
     @classmethod
     def parse(cls, options: Mapping[str, str]) -> "Request":
-        if (objective := options.get("objective", "time")) not in OBJECTIVES:
-            raise unknown_choice("objective", objective, OBJECTIVES)
+        check_objective(objective := options.get("objective", "time"))
         if "plan" in options and "objective" in options:
             raise InputError("a saved plan is followed as it is. Drop --agg-objective.")
         try:

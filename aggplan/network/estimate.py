@@ -13,7 +13,7 @@ from .clock import EXACT_ACTIVITIES, Clock
 from .peaks import peak_fan_in, peak_memory
 from .profiles import Profile, as_profile
 from .simulator import COARSE_TOLERANCE, Activity, resource_loads
-from .tree import Tree, tree_of
+from .tree import Tree, rooted_trees
 
 
 class Event(NamedTuple):
@@ -101,8 +101,7 @@ def estimate(
         raise InputError("give a plan, or several plans on one topology.")
     topology = plans[0].topology
     clock = Clock(topology, as_profile(engine), sharing)
-    trees = [(tree, topology.index[each.root]) for each in plans if (tree := tree_of(each))]
-    return estimate_trees(topology, clock, trees)
+    return estimate_trees(topology, clock, rooted_trees(plans))
 
 
 def estimate_trees(
@@ -137,7 +136,7 @@ def estimate_trees(
         links,
         {names[host]: peak for host, peak in peak_fan_in(agenda, times).items()},
         {names[host]: peak for host, peak in memory.items()},
-        rounding_notes(agenda.activities),
+        rounding_notes(len(agenda.activities)),
     )
 
 
@@ -157,8 +156,8 @@ def link_loads(
     return tuple(loads[arc] for arc in order), next(iter(order), None)
 
 
-def rounding_notes(activities: Sequence[Activity]) -> tuple[str, ...]:
-    if len(activities) <= EXACT_ACTIVITIES:
+def rounding_notes(activities: int) -> tuple[str, ...]:
+    if activities <= EXACT_ACTIVITIES:
         return ()
     return (
         f"Above {EXACT_ACTIVITIES:,} transfers and merges, times are rounded: one on a crowded "

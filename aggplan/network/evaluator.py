@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from ..model.chunk import Chunk, ChunkLike, locate_chunks
@@ -72,12 +71,6 @@ def price(
     return Plan(
         topology, root, tuple(chunks), tuple(merges), cost, unplanned_cost=unplanned, **fields
     )
-
-
-def repriced(plan: Plan) -> Plan:
-    """A plan whose merges were changed, at its new cost and without its old guarantees."""
-    cost = price(plan.topology, plan.root, plan.chunks, plan.merges).cost
-    return replace(plan, cost=cost, guarantee=None, lower_bound=None)
 
 
 def _checked_trips(

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .merge import Merge
-from .plan import Plan
+from ..model.merge import Merge
+from ..model.plan import Plan
+from .evaluator import price
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,8 @@ class RunRecord:
 
     @cached_property
     def as_run(self) -> Plan:
-        """The plan with the hosts and sizes of the run, to count or simulate its transfers.
+        """The plan with the hosts, sizes and cost of the run, and without its guarantees.
 
-        Its `cost` is still the planned one.
         A merge that ran on a host outside the topology is counted on its planned host.
         """
         find_host = self.plan.topology.find_host
@@ -39,4 +39,5 @@ class RunRecord:
             merge._replace(host=find_host(merge.host) or self.plan.parts[merge.id].host)
             for merge in self.merges
         )
-        return replace(self.plan, merges=merges)
+        cost = price(self.plan.topology, self.plan.root, self.plan.chunks, merges).cost
+        return replace(self.plan, merges=merges, cost=cost, guarantee=None, lower_bound=None)

@@ -1,6 +1,6 @@
 """A plan as nested nodes with numbered hosts: the form that is searched and timed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..model.plan import Plan
@@ -32,6 +32,11 @@ class Tree:
             if merge.level != 1:
                 pending += [part for part in merge.inputs if part.inputs]
         return reversed(found)
+
+
+def rooted_trees(plans: Iterable[Plan]) -> list[tuple[Tree, int]]:
+    """The tree and the root of each plan that has chunks."""
+    return [(tree, plan.topology.index[plan.root]) for plan in plans if (tree := tree_of(plan))]
 
 
 def tree_of(plan: Plan) -> Tree | None:

@@ -12,7 +12,7 @@ from .judge import has_limits
 from .problem import Problem
 from .published.move_to_root import move_to_root
 from .search.shapes import (
-    Reducer,
+    Merger,
     earliest_first,
     first_host,
     in_batches,
@@ -51,11 +51,11 @@ def candidates(problem: Problem, clock: Clock, cheapest: Tree) -> Iterator[Tree]
 def _from_hosts(problem: Problem, clock: Clock) -> Iterator[Tree]:
     """Trees that start by merging each host's chunks."""
     tier_counts = range(tiers_of(problem), -1, -1)
-    for make in _reducers(problem, clock):
+    for make in _mergers(problem, clock):
         yield from (tier_by_tier(problem, tiers, make()) for tiers in tier_counts)
 
 
-def _reducers(problem: Problem, clock: Clock) -> Iterator[Callable[[], Reducer]]:
+def _mergers(problem: Problem, clock: Clock) -> Iterator[Callable[[], Merger]]:
     """The ways to merge a group of parts, those that win most often first."""
     earliest, batches = partial(earliest_first, problem, clock), partial(in_batches, problem)
     wide = [partial(batches, width, largest_host) for width in _wide_fan_ins(len(problem.held))]
@@ -76,8 +76,8 @@ def _from_chunks(problem: Problem) -> Iterator[Tree]:
     tier_counts = range(tiers_of(problem), -1, -1)
     for width in (*_wide_fan_ins(len(problem.leaves)), *_FAN_INS):
         for tiers in tier_counts if len(problem.leaves) > len(problem.held) else ():
-            reduce = in_batches(problem, width, largest_host)
-            yield tier_by_tier(problem, tiers, reduce, hosts_first=False)
+            merge_group = in_batches(problem, width, largest_host)
+            yield tier_by_tier(problem, tiers, merge_group, hosts_first=False)
     yield from (spark_tree(problem, depth) for depth in spark_depths(len(problem.leaves))[1:])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..model.chunk import ChunkLike
 from ..model.collector import collector_paused
@@ -17,7 +16,7 @@ from ..network.clock import Clock
 from ..network.estimate import rounding_notes
 from ..network.evaluator import price
 from ..network.profiles import Profile, as_profile
-from ..network.tree import tree_of
+from ..network.tree import rooted_trees
 from ..runtime.errors import InputError, NotApplicableError
 from . import baselines
 from .baselines import DIRECT, PER_MAP, SPARK_DEFAULT_DEPTH, spark_name
@@ -29,6 +28,7 @@ from .reducers import KeyedJob, Reducers
 from .registry import ALGORITHMS
 
 OWN_ENGINE = "the one that the plan was made for"
+_OWN_TREE = {"spark": spark_name(SPARK_DEFAULT_DEPTH), "hadoop": PER_MAP, None: DIRECT}
 _MODELLED_PIECES = 40_000
 _UNKNOWN_OVERLAP = (
     "No size model is given, so the change is a range: from no keys shared (sum) to all shared "
@@ -46,7 +46,13 @@ def compare(
     reducers: Reducers | None = None,
     shares: Sequence[float] | None = None,
     merge_on: str | Collection[str] = "hosts",
-    **limits: Any,
+    budget: float | str | None = None,
+    max_fan_in: int | None = None,
+    memory: float | str | None = None,
+    max_levels: int | None = None,
+    root_limit: float | str | None = None,
+    engine: Profile | str | None = None,
+    effort: float = 1.0,
 ) -> Comparison:
     """Model the plans for time and for cost beside the engines' trees and the published ones.
 
@@ -57,7 +63,8 @@ def compare(
         raise InputError("both a root and reducers are given. Leave one of them out.")
     if reducers is None and shares is not None:
         raise InputError("shares are given, but no reducers. Say how many there are.")
-    goal, located = Goal.parse(objective, **limits), list(chunks)
+    goal = Goal.parse(objective, budget, max_fan_in, memory, max_levels, root_limit, engine, effort)
+    located = list(chunks)
 
     def posed(model: SizeModelLike, goal: Goal) -> Problem:
         return pose(topology, located, root, model, merge_on, goal, rooted=reducers is None)
@@ -90,9 +97,9 @@ def beside_baseline(
     elif table.engine == "spark" and plan.chunks:
         problem = Problem(plan.topology, plan.chunks, plan.root, model_of_plan(plan))
         stock = plan_of(problem, baselines.spark_tree(problem, SPARK_DEFAULT_DEPTH))
-        table.add(spark_name(SPARK_DEFAULT_DEPTH), "baseline", stock)
+        table.add(_OWN_TREE["spark"], "baseline", stock)
     else:
-        table.add(PER_MAP if table.engine == "hadoop" else DIRECT, "baseline", _unplanned(plan))
+        table.add(_OWN_TREE[table.engine], "baseline", _unplanned(plan))
     return replace(table.comparison(*table.rows), sharing=sharing)
 
 
@@ -108,10 +115,17 @@ class _Table:
         self._notes: dict[str, None] = {}
 
     def add(self, name: str, kind: str, plan: Plan | KeyedPlan, time: float | None = None) -> None:
+        """`time` is its finish time, if the planner has simulated it already."""
         plans = plans_of(plan)
         key = tuple((m.host, frozenset(m.inputs), m.size) for each in plans for m in each.merges)
         if key not in self._times:
-            self._times[key] = self._finish_time(plans) if time is None else time
+            if time is None:
+                activities = self._clock.agenda(rooted_trees(plans)).activities
+                time, count = self._clock.run(activities).finish, len(activities)
+            else:
+                count = sum(len(each.transfers) + len(each.merges) for each in plans)
+            self._times[key] = time
+            self._notes |= dict.fromkeys(rounding_notes(count))
         self.rows[name] = Row(name, kind, plan, self._times[key])
 
     def comparison(self, planned: str, baseline: str) -> Comparison:
@@ -128,13 +142,6 @@ class _Table:
         return Comparison(
             rows, self.rows[planned], self.rows[baseline], self.engine, self.skipped, notes
         )
-
-    def _finish_time(self, plans: Sequence[Plan]) -> float:
-        index = self._topology.index
-        trees = [(tree, index[plan.root]) for plan in plans if (tree := tree_of(plan))]
-        activities = self._clock.agenda(trees).activities
-        self._notes |= dict.fromkeys(rounding_notes(activities))
-        return self._clock.run(activities).finish
 
 
 def _to_one_root(problem: Problem, in_full: bool = True) -> Comparison:
@@ -158,8 +165,7 @@ def _to_one_root(problem: Problem, in_full: bool = True) -> Comparison:
                 table.add(name, "published", solve(free, name))
             except NotApplicableError as error:
                 table.skipped[name] = str(error)
-    own = {"spark": spark_name(SPARK_DEFAULT_DEPTH), "hadoop": PER_MAP, None: DIRECT}
-    return table.comparison(_planned_name(goal.objective), own[table.engine])
+    return table.comparison(_planned_name(goal.objective), _OWN_TREE[table.engine])
 
 
 def _to_reducers(job: KeyedJob) -> Comparison:

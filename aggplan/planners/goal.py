@@ -33,8 +33,7 @@ class Goal:
         engine: Profile | str | None = None,
         effort: float = 1.0,
     ) -> "Goal":
-        if objective not in OBJECTIVES:
-            raise unknown_choice("objective", objective, OBJECTIVES)
+        check_objective(objective)
         if not (isinstance(effort, int | float) and 0 <= effort < math.inf):
             raise InputError(f"effort is {effort!r}. It must be a number, zero or more.")
         return cls(
@@ -50,6 +49,11 @@ class Goal:
 
     def steps(self, at_full_effort: float) -> int:
         return int(at_full_effort * self.effort)
+
+
+def check_objective(objective: str) -> None:
+    if objective not in OBJECTIVES:
+        raise unknown_choice("objective", objective, OBJECTIVES)
 
 
 def _whole(name: str, value: int | None, least: int) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model.merge import Merge
-from ..model.plan_text import count_of
-from ..model.record import RunRecord
+from ..model.wording import count_of
+from ..network.record import RunRecord
 
 MOST_ROWS = 16
 

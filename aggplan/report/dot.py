@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ..model.chunk import Chunk
 from ..model.keyed_plan import KeyedPlan, plans_of
 from ..model.plan import Plan
-from ..model.plan_text import plain
 from ..model.units import format_size
+from ..model.wording import plain
 
 _LONGEST_NAME = 200
 _STYLE = """\

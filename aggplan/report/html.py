@@ -6,16 +6,16 @@ from functools import partial
 
 from ..model.comparison import Comparison, Row
 from ..model.keyed_plan import KeyedPlan, plans_of
-from ..model.plan_text import count_of
-from ..model.record import RunRecord
 from ..model.topology import Topology
 from ..model.units import format_duration, format_size
+from ..model.wording import count_of
 from ..network.estimate import Estimate, estimate
 from ..network.mapreduce import JobRun
+from ..network.record import RunRecord
 from . import actual
 from .figures.scene import Scene
 from .rendering import render_page, render_view
-from .verdict import Case, Outcome, judge, measures
+from .verdict import Case, Figures, measures, verdict_on
 
 
 def comparison_page(comparison: Comparison, *, title: str, record: RunRecord | None = None) -> str:
@@ -56,7 +56,7 @@ def job_page(
         (*run.notes, *notes, *topology.notes),
         title=title,
         roles={"source": "input", "holder": "maps", "merger": "combines", "root": "reduces"},
-        verdict=judge(topology, [Case("", *outcomes)]) if combined else None,
+        verdict=verdict_on(topology, [Case("", *outcomes)]) if combined else None,
         outcome=outcomes[0],
     )
     return render_page(title, view)
@@ -80,7 +80,7 @@ def _comparison_view(comparison: Comparison, title: str | None, record: RunRecor
         title=title,
         facts=_facts(comparison),
         notes=(*comparison.notes, *(record.notes if record else ())),
-        verdict=judge(
+        verdict=verdict_on(
             plan.topology,
             [Case(name, _outcome(c.planned), _outcome(c.baseline)) for name, c in cases.items()],
         ),
@@ -116,18 +116,18 @@ def _facts(comparison: Comparison) -> dict[str, str | None]:
     }
 
 
-def _outcome(row: Row) -> Outcome:
-    return Outcome(row.finish_time, row.cross_rack_bytes, row.cost)
+def _outcome(row: Row) -> Figures:
+    return Figures(row.finish_time, row.cross_rack_bytes, row.cost)
 
 
-def _scene_outcome(topology: Topology, scene: Scene) -> Outcome:
+def _scene_outcome(topology: Topology, scene: Scene) -> Figures:
     """Of parallel links, a route takes the cheapest."""
     costs: dict[frozenset[str], float] = {}
     for link in topology.links:
         ends = frozenset((link.a, link.b))
         costs[ends] = min(link.cost, costs.get(ends, math.inf))
     rack_of, loads = topology.rack_of, scene.estimate.bytes_per_link
-    return Outcome(
+    return Figures(
         scene.estimate.finish_time,
         sum(each.size for each in scene.transfers if rack_of(each.source) != rack_of(each.target)),
         sum(size * costs[frozenset(ends)] for ends, size in loads.items()),

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..model.comparison_text import describe_change
-from ..model.plan_text import count_of, plain
 from ..model.topology import Topology
 from ..model.units import format_duration, format_size
+from ..model.wording import count_of, plain
 from ..planners.baselines import DIRECT
 from .figures import layout, timeline, traffic
 from .figures.scene import Scene

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import mean
-from typing import TYPE_CHECKING
 
 from ..model.chunk import Chunk
 from ..model.comparison import Comparison
-from ..model.comparison_text import verdict_lines
+from ..model.comparison_text import verdict_table
 from ..model.hierarchy import TIERS
-from ..model.plan_text import count_of, fact_lines, merge_table, plain, wrap_notes
-from ..model.record import RunRecord
+from ..model.plan_text import merge_table
 from ..model.topology import Link, Topology
 from ..model.units import format_bandwidth, format_cost, format_duration, format_size
-
-if TYPE_CHECKING:
-    from ..network.estimate import Estimate
+from ..model.wording import count_of, fact_lines, paragraphs, plain, wrap_notes
+from ..network.estimate import Estimate
+from ..network.record import RunRecord
 
 _LISTED_ROWS = 12
 
@@ -40,11 +38,11 @@ def run_summary(record: RunRecord, comparison: Comparison) -> str:
         "Sizes are measured, and the finish time is a model's."
     )
     notes = [*[simulated] * record.simulated_hosts, *record.notes, *comparison.notes]
-    tables = merge_table(plan, record.merges), verdict_lines(comparison)[:-1]
+    tables = merge_table(plan, record.merges), verdict_table(comparison)
     return paragraphs(fact_lines(facts), *tables, wrap_notes(notes))
 
 
-def estimate_facts(estimate: "Estimate") -> list[str]:
+def estimate_facts(estimate: Estimate) -> list[str]:
     def peak(values: dict[str, float], show: Callable[[float], str]) -> str | None:
         host = max(values, key=values.__getitem__, default=None)
         return None if host is None else f"{show(values[host])} on {host}"
@@ -64,7 +62,7 @@ def estimate_facts(estimate: "Estimate") -> list[str]:
     )
 
 
-def timeline_lines(estimate: "Estimate") -> list[str]:
+def timeline_lines(estimate: Estimate) -> list[str]:
     """The last events to end, since the finish waits for them."""
     events = [event for event in estimate.timeline if event.end > event.start]
     last = sorted(
@@ -124,10 +122,6 @@ def describe_stages(stages: Iterable[tuple[str, str, int, float]]) -> str:
         for stage_id, name, maps, size in stages
     )
     return "\n".join([f"{'stage or job':<26}{'maps':>8}{'shuffle':>10}  name", *rows])
-
-
-def paragraphs(*blocks: Sequence[str]) -> str:
-    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _size_model_fact(record: RunRecord) -> str | None:

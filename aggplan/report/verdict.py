@@ -12,14 +12,14 @@ from ..model.units import format_cost, format_duration, format_size
 _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-class Outcome(NamedTuple):
+class Figures(NamedTuple):
     finish_time: float
     cross_rack_bytes: float
     cost: float
 
 
 class Measure(NamedTuple):
-    """How to speak of one field of an Outcome."""
+    """How to speak of one field of Figures."""
 
     label: str
     clause: str
@@ -30,8 +30,8 @@ class Case(NamedTuple):
     """The plan and the baseline under one assumption."""
 
     name: str
-    planned: Outcome
-    baseline: Outcome
+    planned: Figures
+    baseline: Figures
 
 
 class Finding(NamedTuple):
@@ -51,7 +51,7 @@ class Verdict(NamedTuple):
 
 
 def measures(topology: Topology) -> tuple[Measure, Measure, Measure]:
-    """In the order of an Outcome's fields."""
+    """In the order of the fields of Figures."""
     where = "across racks" if topology.racks else "between hosts"
     return (
         Measure("Finish time", "takes {} time", format_duration),
@@ -62,7 +62,7 @@ def measures(topology: Topology) -> tuple[Measure, Measure, Measure]:
     )
 
 
-def judge(topology: Topology, cases: Sequence[Case]) -> Verdict:
+def verdict_on(topology: Topology, cases: Sequence[Case]) -> Verdict:
     """With several cases, every change is a range."""
     findings = [
         _finding(measure, [(case.name, case.planned[n], case.baseline[n]) for case in cases])

@@ -10,10 +10,8 @@ from .aggregation import Sample
 from .errors import InputError
 from .numerals import plain_number
 from .splits import Split
-from .table_splits import TableSplit, describe, json_records, position, split_tables
+from .table_splits import TableSplit, describe, json_records, position
 from .tables import Header, csv_line, fold, read_rows
-
-__all__ = ["ChooseBest", "Ranking", "TopK", "split_tables"]
 
 Entry = tuple[Decimal, str]
 """A record's score, negated, and its line of output. The lowest entry is the best."""

@@ -1,10 +1,8 @@
-"""Checks that every drop-in makes before it starts a job."""
+"""Refusing what is no RDD, before any job starts."""
 
 from pyspark import RDD
 
-from ..runtime.errors import InputError, unknown_choice
-
-OBJECTIVES = ("time", "cost")
+from ..runtime.errors import InputError
 
 
 def check_rdd(rdd: object) -> None:
@@ -18,8 +16,3 @@ def check_rdd(rdd: object) -> None:
         )
     hint = " Pass its .rdd." if kind.__name__ == "DataFrame" else ""
     raise InputError(f"aggplan needs an RDD, and got a {kind.__name__}.{hint}")
-
-
-def check_objective(objective: str) -> None:
-    if objective not in OBJECTIVES:
-        raise unknown_choice("objective", objective, OBJECTIVES)

@@ -25,7 +25,7 @@ from .partials import Held, MapPhase, Stored, chunk_id
 from .receipts import merges_as_run, seconds_of_merging
 from .record import TreeRecord, leave_record
 from .stages import Stages
-from .trees import Goal, choose, driver_merge, stock_groups, without_tree
+from .trees import Request, choose, driver_merge, stock_groups, without_tree
 
 _SMALL_PARTIAL = 64_000
 _ALL_SMALL_PARTIALS = 16e6
@@ -40,10 +40,10 @@ class TreeCall:
         combine: Combine,
         zeros: list[Any],
         topology: Topology | None,
-        goal: Goal,
+        request: Request,
     ) -> None:
         self._phase, self._combine, self._zeros = phase, combine, zeros
-        self._topology, self._goal = topology, goal
+        self._topology, self._request = topology, request
         self._jvm = phase.jvm
         self._count = phase.count
         self._memory: Memory = vars(phase.jvm.context).setdefault("_aggplan_memory", Memory())
@@ -53,12 +53,12 @@ class TreeCall:
     def run(self) -> list[Any]:
         """The result, or nothing if no partition had a value."""
         try:
-            if self._stock_has_no_tree() and not self._goal.final_on_executor:
+            if self._stock_has_no_tree() and not self._request.final_on_executor:
                 return self._in_partition_order()
             if prepared := self._prepare_without_measuring():
                 return self._map_and_merge(*prepared)
         except Py4JJavaError as error:
-            if not _overflows_driver(error) or self._goal.depth == 1:
+            if not _overflows_driver(error) or self._request.depth == 1:
                 raise
         return self._measure_then_merge()
 
@@ -66,7 +66,7 @@ class TreeCall:
         self._job_began, self._jobs = time.time(), self._jobs + 1
 
     def _stock_has_no_tree(self) -> bool:
-        return len(stock_groups(self._count, self._goal.depth)) == self._count
+        return len(stock_groups(self._count, self._request.depth)) == self._count
 
     def _in_partition_order(self) -> list[Any]:
         """Stock's order is fixed here, and programs may have come to rely on it."""
@@ -79,9 +79,9 @@ class TreeCall:
         if (source := self._jvm.cached_ancestor(self._phase.input._jrdd)) is None:
             return None
         code = fingerprint(self._phase.function, self._combine)
-        self._key = source.id(), code, self._topology, self._goal
+        self._key = source.id(), code, self._topology, self._request
         lesson = self._memory.recall(self._key) or self._guess_from_zero()
-        if lesson.forecast is None or max(lesson.forecast.sizes) > self._goal.result_limit:
+        if lesson.forecast is None or max(lesson.forecast.sizes) > self._request.result_limit:
             return None
         executors = tuple(filter(None, self._jvm.cached_at(source)))
         if len(executors) != self._count:
@@ -127,16 +127,16 @@ class TreeCall:
                 except Py4JJavaError as error:
                     if not _overflows_driver(error):
                         raise
-                    if self._goal.final_on_executor:
+                    if self._request.final_on_executor:
                         raise self._too_large("The result") from error
                     # Merges grew more than the size model said. The result alone may still fit.
-                    self._goal = replace(self._goal, final_on_executor=True)
+                    self._request = replace(self._request, final_on_executor=True)
 
     def _small_size(self) -> float:
         """Up to this size, all partials reach the driver sooner than another stage could start."""
-        if self._goal.objective == "cost" or self._goal.final_on_executor:
+        if self._request.objective == "cost" or self._request.final_on_executor:
             return -1
-        total = min(_ALL_SMALL_PARTIALS, self._goal.result_limit / 4)
+        total = min(_ALL_SMALL_PARTIALS, self._request.result_limit / 4)
         if self._topology is not None and self._topology.links:
             slowest = min(link.bandwidth for link in self._topology.links) / 8
             total = min(total, 2 * as_profile("spark").stage_startup * slowest)
@@ -148,14 +148,14 @@ class TreeCall:
         return small if len(small) == len(held.reports) else None
 
     def _check_sizes(self, sizes: Sequence[int]) -> None:
-        if (largest := max(sizes)) > self._goal.result_limit:
+        if (largest := max(sizes)) > self._request.result_limit:
             what = f"The partial result of partition {sizes.index(largest)}"
             raise self._too_large(f"{what} ({format_size(largest)})")
 
     def _too_large(self, what: str) -> RunError:
         return RunError(
             f"{what} is larger than spark.driver.maxResultSize "
-            f"({format_size(self._goal.result_limit)}). Raise that setting, or set it to 0."
+            f"({format_size(self._request.result_limit)}). Raise that setting, or set it to 0."
         )
 
     def _survey(self, hosts: Sequence[str], own_names: Sequence[str]) -> Cluster:
@@ -164,7 +164,7 @@ class TreeCall:
     def _prepare(
         self, cluster: Cluster, executors: tuple[Executor, ...], forecast: Forecast
     ) -> Prepared:
-        plan, pins = choose(cluster, executors, forecast, self._goal)
+        plan, pins = choose(cluster, executors, forecast, self._request)
         return Prepared(forecast, executors, cluster, Stages(self._jvm, plan, cluster.driver, pins))
 
     def _follow(
@@ -202,14 +202,14 @@ class TreeCall:
         self, arrived: list[bytes], hosts: Sequence[str] | None, why: str
     ) -> list[Any]:
         names = [chunk_id(index) for index in range(self._count)]
-        merges = driver_merge("", self._count, self._goal.depth)
+        merges = driver_merge("", self._count, self._request.depth)
         merged = finish(merges, names, arrived, self._combine, self._phase.serializer, "")
         maps = [merged.receipts[name] for name in names]
         own_names, sizes = [each.host for each in maps], tuple(each.size for each in maps)
         cluster, forecast = self._survey(hosts or own_names, own_names), Forecast(sizes)
-        where, goal = hosts or own_names, self._goal
+        where, request = hosts or own_names, self._request
         self._record(
-            lambda: without_tree(cluster, where, forecast, goal, why),
+            lambda: without_tree(cluster, where, forecast, request, why),
             forecast,
             merged,
             lambda name: cluster.driver,

@@ -13,12 +13,11 @@ from pathlib import Path
 from ..formats import read_topology
 from ..model.topology import DEFAULT_BANDWIDTH, Link, LinkSpec, Node, Topology
 from ..model.units import format_bandwidth
+from ..model.wording import listed
 from ..runtime.errors import InputError
 from .jvm import Jvm
 
 TopologyLike = Topology | str | os.PathLike[str]
-
-_NAMED_IN_WARNING = 8
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def survey(jvm: Jvm, topology: Topology | None, hosts: Mapping[str, str | None])
     cluster = _survey(jvm, topology, tuple(sorted(hosts.items())))
     if topology is not None and cluster.unlisted:
         warnings.warn(
-            f"{topology.name} does not list {_listed(cluster.unlisted)}. Each is taken to be a "
+            f"{topology.name} does not list {listed(cluster.unlisted)}. Each is taken to be a "
             "rack of its own, behind the slowest link. Add them as hosts or aliases.",
             RuntimeWarning,
             stacklevel=2,
@@ -139,7 +138,7 @@ def _with_strangers(topology: Topology, names: Sequence[str]) -> tuple[Topology,
         rack = _unused_name(topology, f"rack of {host}")
         new_nodes += [Node(host), Node(rack, "switch")]
         new_links += [_free_link(topology, host, rack), Link(rack, top, slowest, 0.0, dearest)]
-    note = f"Not in {topology.name}, and each taken to be a rack of its own: {_listed(names)}."
+    note = f"Not in {topology.name}, and each taken to be a rack of its own: {listed(names)}."
     extended = replace(
         topology,
         nodes=(*topology.nodes, *new_nodes),
@@ -176,8 +175,3 @@ def _unused_name(topology: Topology, name: str) -> str:
     while name in topology.index:
         name += "'"
     return name
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMED_IN_WARNING
-    return ", ".join(names[:_NAMED_IN_WARNING]) + (f" and {more} more" if more > 0 else "")

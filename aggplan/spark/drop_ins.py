@@ -16,14 +16,15 @@ from pyspark import RDD
 from pyspark.util import fail_on_stopiteration
 
 from ..planners.baselines import SPARK_DEFAULT_DEPTH
+from ..planners.goal import check_objective
 from ..runtime.errors import InputError
-from .arguments import check_objective, check_rdd
+from .arguments import check_rdd
 from .call import TreeCall
 from .cluster import TopologyLike, load_topology
 from .jvm import jvm_of
 from .partials import Fold, MapPhase
 from .record import leave_record
-from .trees import Goal
+from .trees import Request
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -120,9 +121,9 @@ def _aggregate(
     jvm = jvm_of(rdd.context)
     if not jvm.is_usable or rdd._is_barrier():
         return _as_stock(rdd, fold, comb_op, depth or SPARK_DEFAULT_DEPTH)
-    goal = Goal(objective, depth, jvm.result_limit(), final_on_executor)
+    request = Request(objective, depth, jvm.result_limit(), final_on_executor)
     combine = functools.partial(functools.reduce, comb_op)
-    return TreeCall(MapPhase(rdd, fold), combine, zeros, loaded, goal).run()
+    return TreeCall(MapPhase(rdd, fold), combine, zeros, loaded, request).run()
 
 
 def _as_stock(rdd: RDD, fold: Fold, comb_op: Callable[[Any, Any], Any], depth: int) -> list[Any]:

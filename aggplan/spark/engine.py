@@ -13,7 +13,7 @@ from pyspark import SparkContext
 from ..job import Job, Outcome, Progress
 from ..model.chunk import Chunk
 from ..model.plan import Plan
-from ..model.record import RunRecord
+from ..network.record import RunRecord
 from ..runtime.errors import RunError
 from .cluster import Cluster, survey
 from .failures import as_aggplan_errors

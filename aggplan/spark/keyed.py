@@ -18,8 +18,9 @@ from pyspark.accumulators import AddingAccumulatorParam
 from pyspark.rdd import Partitioner, portable_hash
 from pyspark.shuffle import Aggregator, ExternalMerger
 
+from ..planners.goal import check_objective
 from ..runtime import parcels
-from .arguments import check_objective, check_rdd
+from .arguments import check_rdd
 from .bridge import JavaObject
 from .cluster import TopologyLike, load_topology, survey
 from .jvm import Jvm, jvm_of

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from ..model.plan_text import merge_table, wrap_notes
-from ..model.record import RunRecord
+from ..model.plan_text import merge_table
 from ..model.units import format_duration, format_size
+from ..model.wording import wrap_notes
 from ..network.estimate import estimate
+from ..network.record import RunRecord
 
 _latest = threading.local()
 

@@ -18,7 +18,7 @@ def carry_in_tasks() -> None:
 
 
 def ship_aggplan(context: SparkContext) -> None:
-    """Let this context's tasks import `aggplan.runtime`, for its ready-made aggregations.
+    """Let this context's tasks import `aggplan.aggregations`.
 
     `tree_aggregate`, `tree_reduce` and `reduce_by_key` do not need this.
     """

@@ -29,7 +29,9 @@ _EFFORT = 0.02
 
 
 @dataclass(frozen=True)
-class Goal:
+class Request:
+    """What one call asks of its tree."""
+
     objective: str
     depth: int | None
     result_limit: float
@@ -57,12 +59,12 @@ def driver_merge(driver: str, partitions: int, depth: int | None) -> list[Merge]
 
 
 def without_tree(
-    cluster: Cluster, hosts: Sequence[str], forecast: Forecast, goal: Goal, why: str
+    cluster: Cluster, hosts: Sequence[str], forecast: Forecast, request: Request, why: str
 ) -> Plan:
-    merges = driver_merge(cluster.driver, len(hosts), goal.depth)
+    merges = driver_merge(cluster.driver, len(hosts), request.depth)
     fields: dict[str, Any] = {
         "algorithm": "move-to-root",
-        "objective": goal.objective,
+        "objective": request.objective,
         "notes": [f"No tree: {why}"],
     }
     chunks = _chunks(cluster, hosts, forecast)
@@ -70,36 +72,40 @@ def without_tree(
 
 
 def choose(
-    cluster: Cluster, executors: Sequence[Executor], forecast: Forecast, goal: Goal
+    cluster: Cluster, executors: Sequence[Executor], forecast: Forecast, request: Request
 ) -> Placement:
     """The better of the planned tree and no tree."""
     hosts = [executor.host for executor in executors]
-    flat = without_tree(cluster, hosts, forecast, goal, "it would not pay for its stages.")
+    flat = without_tree(cluster, hosts, forecast, request, "it would not pay for its stages.")
     assert flat.result is not None
-    stock_arrivals = len(stock_groups(len(hosts), goal.depth))
+    stock_arrivals = len(stock_groups(len(hosts), request.depth))
     as_stock = stock_arrivals * max(flat.result.size, *forecast.sizes)
-    room = min(goal.result_limit, max(_HARMLESS_BYTES, as_stock))
-    tree = _tree(cluster, executors, forecast, goal, room)
+    room = min(request.result_limit, max(_HARMLESS_BYTES, as_stock))
+    tree = _tree(cluster, executors, forecast, request, room)
     arriving = sum(forecast.sizes) + len(hosts) * TASK_RESULT_BYTES
-    if goal.final_on_executor or arriving > room:
+    if request.final_on_executor or arriving > room:
         return tree
 
     def merit(plan: Plan) -> tuple[float, float]:
         seconds = estimate(plan, forecast.profile).finish_time
-        return (plan.cost, seconds) if goal.objective == "cost" else (seconds, plan.cost)
+        return (plan.cost, seconds) if request.objective == "cost" else (seconds, plan.cost)
 
     return tree if merit(tree.plan) < merit(flat) else Placement(flat, {})
 
 
 def _tree(
-    cluster: Cluster, executors: Sequence[Executor], forecast: Forecast, goal: Goal, room: float
+    cluster: Cluster,
+    executors: Sequence[Executor],
+    forecast: Forecast,
+    request: Request,
+    room: float,
 ) -> Placement:
     chunks = _chunks(cluster, [executor.host for executor in executors], forecast)
     local = _LocalMerges(chunks, executors, forecast.model)
     local.split_long_merges(forecast.profile)
     local.merge_by(lambda part: local.executor[part.id])
     local.merge_by(lambda part: part.host)
-    above = _plan_between_hosts(cluster, local, forecast.profile, goal, room)
+    above = _plan_between_hosts(cluster, local, forecast.profile, request, room)
     plan = evaluate(
         cluster.topology,
         cluster.driver,
@@ -107,7 +113,7 @@ def _tree(
         [*local.merges, *above.merges],
         forecast.model,
         algorithm=above.algorithm,
-        objective=goal.objective,
+        objective=request.objective,
     )
     on_host = {part.host: local.executor[part.id] for part in local.tops}
     places = local.executor | {m.id: on_host[m.host] for m in above.merges if m.host in on_host}
@@ -115,7 +121,7 @@ def _tree(
 
 
 def _plan_between_hosts(
-    cluster: Cluster, local: "_LocalMerges", profile: Profile, goal: Goal, room: float
+    cluster: Cluster, local: "_LocalMerges", profile: Profile, request: Request, room: float
 ) -> Plan:
     def towards(root: str, root_limit: float | None) -> Plan:
         return make_plan(
@@ -123,15 +129,15 @@ def _plan_between_hosts(
             local.tops,
             root,
             local,
-            goal.objective,
+            request.objective,
             merge_on="data-hosts",
-            max_levels=goal.depth,
+            max_levels=request.depth,
             root_limit=root_limit,
             engine=profile,
             effort=_EFFORT,
         )
 
-    if not goal.final_on_executor:
+    if not request.final_on_executor:
         try:
             return towards(cluster.driver, max(room - len(local.tops) * TASK_RESULT_BYTES, 1))
         except InputError:

@@ -152,6 +152,7 @@ def test_names_are_not_taken_for_markup_or_escapes(aggplan):
     [
         ("run word-count missing.txt", "missing.txt"),
         ("run word-count a.txt --topology missing.yaml", "missing.yaml"),
+        ("run word-count a.txt --engine mrjob --runner hadoop", "Choose from: inline, local"),
         ("run wordcount a.txt", 'Did you mean "word-count"'),
         ("run word-count a.txt --root h99", '"h99"'),
         ("run word-count a.txt --engine flink", '"flink"'),

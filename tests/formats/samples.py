@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from aggplan import InputError
-from aggplan.runtime.ranking import TopK, split_tables
+from aggplan.aggregations import TopK, split_tables
 
 FIXTURES = Path(__file__).with_name("fixtures")
 TOPOLOGIES, SIZES, RECORDS, LOGS = (

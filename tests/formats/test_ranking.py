@@ -6,8 +6,8 @@ import random
 
 import pytest
 
+from aggplan.aggregations import ChooseBest, TopK, split_tables
 from aggplan.runtime import splits
-from aggplan.runtime.ranking import ChooseBest, TopK, split_tables
 
 from .samples import RECORDS, ranked, refusal
 

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import networkx as nx
 import pytest
@@ -73,6 +74,12 @@ def test_a_printed_plan_fits_a_screen_at_any_size(hosts, algorithm):
 def test_wrong_input_is_named(chunks, root, message):
     with pytest.raises(aggplan.InputError, match=message):
         aggplan.plan(rack_tree(), chunks, root)
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_host_is_found_however_its_accents_are_encoded(forms):
+    listed, asked = (unicodedata.normalize(form, "nœud-é") for form in forms)
+    assert aggplan.read_topology({"hosts": [listed, "other"]}).find_host(asked) == listed
 
 
 def test_a_chunk_that_cannot_reach_the_root_is_named():

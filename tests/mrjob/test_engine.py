@@ -5,9 +5,9 @@ import tempfile
 import pytest
 
 from aggplan import InputError, RunError, read_topology
+from aggplan.aggregations import ChooseBest, TopK, split_tables
 from aggplan.job import Job
 from aggplan.mrjob.engine import run
-from aggplan.runtime.ranking import ChooseBest, TopK, split_tables
 from aggplan.runtime.splits import split_files
 from aggplan.runtime.words import WordCount
 
@@ -74,8 +74,3 @@ def test_bad_input_in_a_task_is_an_input_error(runner, tmp_path):
 def test_a_failed_task_is_a_run_error_with_its_cause(runner, texts):
     with pytest.raises(RunError, match="no merge today"):
         run(Job(Broken(), split_files(texts[:2], 1), TOPOLOGY), runner)
-
-
-def test_an_unknown_runner():
-    with pytest.raises(InputError, match="inline, local"):
-        run(Job(WordCount(), [], TOPOLOGY), "hadoop")

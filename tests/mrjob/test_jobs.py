@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from aggplan.runtime.ranking import TopK, split_tables
+from aggplan.aggregations import TopK, split_tables
 from aggplan.runtime.words import words
 from tests.conftest import PROJECT
 

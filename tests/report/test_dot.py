@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 import aggplan
-from aggplan.model.plan_text import plain
 from aggplan.model.units import format_size
+from aggplan.model.wording import plain
 from aggplan.report.dot import to_dot
 
 from .samples import AWKWARD_NAMES, awkward_topology, sample

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import aggplan
-from aggplan.model.plan_text import plain
+from aggplan.model.wording import plain
 from aggplan.network.routing import router_for
 from aggplan.planners.comparison import beside_baseline
 from aggplan.report.html import comparison_page, job_page, notebook_view

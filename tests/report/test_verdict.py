@@ -1,16 +1,16 @@
 import pytest
 
-from aggplan.report.verdict import Case, Outcome, judge, measures
+from aggplan.report.verdict import Case, Figures, measures, verdict_on
 from tests.clusters import figure_1, rack_tree
 
 from .samples import shipped
 
-BASELINE = Outcome(100, 100, 100)
+BASELINE = Figures(100, 100, 100)
 
 
 def verdict(*planned, topology=None, baseline=BASELINE):
-    cases = [Case("", Outcome(*figures), baseline) for figures in planned]
-    return judge(topology or rack_tree(), cases)
+    cases = [Case("", Figures(*figures), baseline) for figures in planned]
+    return verdict_on(topology or rack_tree(), cases)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_range_that_reaches_a_loss_is_not_called_a_gain():
 
 
 def test_a_baseline_of_nothing_gives_no_percentage():
-    found = verdict((0, 5, 0), baseline=Outcome(0, 0, 0))
+    found = verdict((0, 5, 0), baseline=Figures(0, 0, 0))
     assert [finding.change for finding in found.findings] == ["no change", "more", "no change"]
     assert found.headline == "The plan loses here: it moves more data across racks."
 

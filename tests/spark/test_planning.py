@@ -14,7 +14,7 @@ from aggplan.spark.forecast import Forecast
 from aggplan.spark.jvm import _CACHED_AT, Executor
 from aggplan.spark.layout import lay_out, reading_first, reading_in_place
 from aggplan.spark.regions import MapOutput, Regions
-from aggplan.spark.trees import Goal, choose, stock_groups
+from aggplan.spark.trees import Request, choose, stock_groups
 
 LAB = read_topology(Path(__file__).parents[2] / "topologies/lab-3x4.yaml")
 WORKERS = [host for host in LAB.hosts if host != "head"]
@@ -37,13 +37,13 @@ def names(monkeypatch):
     monkeypatch.setattr(cluster_module, "_resolve", lambda host: known.get(host, []))
 
 
-def placed(hosts, count, size, topology=LAB, facts=None, per_host=1, model=None, **goal):
+def placed(hosts, count, size, topology=LAB, facts=None, per_host=1, model=None, **request):
     executors = [Executor(host, f"{host}-{n}") for host in hosts for n in range(per_host)]
     cluster = survey(facts or Facts(), topology, dict.fromkeys(hosts))
     defaults = {"objective": "time", "depth": None, "result_limit": math.inf}
-    goal = Goal(**defaults | {"final_on_executor": False} | goal)
+    request = Request(**defaults | {"final_on_executor": False} | request)
     forecast = Forecast((size,) * count, *filter(None, [model]))
-    return choose(cluster, [executors[n % len(executors)] for n in range(count)], forecast, goal)
+    return choose(cluster, [executors[n % len(executors)] for n in range(count)], forecast, request)
 
 
 def arrivals(plan):

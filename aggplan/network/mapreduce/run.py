@@ -11,7 +11,7 @@ from ...runtime.errors import InputError
 from ..clock import Clock
 from ..estimate import Estimate, estimate_trees
 from ..profiles import Profile, as_profile
-from ..tree import tree_of
+from ..tree import rooted_trees
 from .placement import PlacementSearch
 from .workload import Placement, Workload
 
@@ -66,9 +66,8 @@ class JobRun:
 
         Plans assume that all maps end together. If they turn out to slow the job, none is used.
         """
-        index = self.topology.index
-        trees = [(tree, index[plan.root]) for plan in plans if (tree := tree_of(plan))]
-        found = estimate_trees(self.topology, self.clock, trees, self.job.maps(self.placement))
+        trees, maps = rooted_trees(plans), self.job.maps(self.placement)
+        found = estimate_trees(self.topology, self.clock, trees, maps)
         if (delay := found.finish_time / self.estimate.finish_time - 1) < 1e-9:
             return found
         note = f"Use no combiners: the planned ones would make the whole job {delay:.1%} slower."

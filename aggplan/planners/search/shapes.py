@@ -11,7 +11,7 @@ from ...network.tree import Tree
 from ..problem import Problem
 from .tidy import fuse
 
-Reducer = Callable[[list[Tree], bool], Tree]
+Merger = Callable[[list[Tree], bool], Tree]
 """Makes one part of a group's parts. It is told whether the root belongs to the group."""
 
 Leader = Callable[[Sequence[Tree]], int]
@@ -55,7 +55,9 @@ def tiers_of(problem: Problem) -> int:
     return sum(len({chain[tier : tier + 1] for chain in locations}) > 1 for tier in range(depth))
 
 
-def tier_by_tier(problem: Problem, tiers: int, reduce: Reducer, hosts_first: bool = True) -> Tree:
+def tier_by_tier(
+    problem: Problem, tiers: int, merge_group: Merger, hosts_first: bool = True
+) -> Tree:
     """Merge on each host, then in each rack, and so on for `tiers` tiers, and then all the rest."""
     nodes, locations = problem.topology.nodes, problem.topology.locations
     parts = sorted(problem.host_parts if hosts_first else problem.leaves, key=lambda p: p.host)
@@ -65,8 +67,8 @@ def tier_by_tier(problem: Problem, tiers: int, reduce: Reducer, hosts_first: boo
             chain = locations[nodes[part.host].name]
             groups.setdefault(chain[tier] if tier < len(chain) else part.host, []).append(part)
         home = locations[nodes[problem.root].name][tier : tier + 1]
-        parts = [reduce(members, (switch,) == home) for switch, members in groups.items()]
-    return reduce(parts, True)
+        parts = [merge_group(members, (switch,) == home) for switch, members in groups.items()]
+    return merge_group(parts, True)
 
 
 def by_tiers(problem: Problem, tiers: int, leader: Leader) -> Tree:
@@ -74,10 +76,10 @@ def by_tiers(problem: Problem, tiers: int, leader: Leader) -> Tree:
     return fuse(problem, tier_by_tier(problem, tiers, in_batches(problem, math.inf, leader)))
 
 
-def in_batches(problem: Problem, fan_in: float, leader: Leader, root_leads: bool = True) -> Reducer:
+def in_batches(problem: Problem, fan_in: float, leader: Leader, root_leads: bool = True) -> Merger:
     """The tree that a person would draw: neighbours merge `fan_in` at a time, round after round."""
 
-    def reduce(parts: list[Tree], has_root: bool) -> Tree:
+    def merge_group(parts: list[Tree], has_root: bool) -> Tree:
         width = int(min(fan_in, len(parts)))
         while len(parts) > 1:
             batches = [parts[first : first + width] for first in range(0, len(parts), width)]
@@ -88,10 +90,10 @@ def in_batches(problem: Problem, fan_in: float, leader: Leader, root_leads: bool
                 parts.append(problem.merge(host, batch))
         return parts[0]
 
-    return reduce
+    return merge_group
 
 
-def earliest_first(problem: Problem, clock: Clock, fan_in: int, root_joins: bool) -> Reducer:
+def earliest_first(problem: Problem, clock: Clock, fan_in: int, root_joins: bool) -> Merger:
     """The parts that are ready first merge first, on the host of the largest.
 
     With `root_joins`, the root takes in its group's parts one by one, as they come. Otherwise it
@@ -106,7 +108,7 @@ def earliest_first(problem: Problem, clock: Clock, fan_in: int, root_joins: bool
     def weight(holder: _Holder) -> float:
         return math.inf if holder.host == problem.root and root_joins else holder.size
 
-    def reduce(parts: list[Tree], has_root: bool) -> Tree:
+    def merge_group(parts: list[Tree], has_root: bool) -> Tree:
         queue = [_Holder(ready.get(part, 0.0), part.size, part.host, [part]) for part in parts]
         if has_root and root_joins and all(part.host != problem.root for part in parts):
             queue.append(_Holder(0.0, 0.0, problem.root, []))
@@ -123,7 +125,7 @@ def earliest_first(problem: Problem, clock: Clock, fan_in: int, root_joins: bool
         ready[merged] = queue[0].ready
         return merged
 
-    return reduce
+    return merge_group
 
 
 def relay(problem: Problem, senders: int) -> Tree:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from ...model.plan_text import plain
+from ...model.wording import plain
 
 CELL = 6.65
 """The width of a character."""
