@@ -6,6 +6,7 @@ This module travels inside the tasks, by value, so it imports nothing of aggplan
 # Annotations travel too, and cost least as text.
 from __future__ import annotations
 
+import io
 import os
 import pickle
 import socket
@@ -20,6 +21,7 @@ SAMPLED_KEYS = 256
 HASH_RANGE = 2**32
 _WAITING_BYTES = 64 << 20
 _LENGTH = 4
+_USUAL_SERIALIZER = "CloudPickleSerializer"
 
 Receipt = tuple[str, str, int, tuple[str, ...], float, float]
 """A part's id, the host that made it, its size, its inputs, when it was done, its map's time."""
@@ -37,25 +39,29 @@ def receipt(
     return name, host or socket.gethostname(), size, tuple(inputs), time.time(), map_seconds
 
 
-def pack(receipts: list[Receipt], body: bytes) -> bytes:
-    """The last receipt is the parcel's own. An empty body stands for no value at all."""
-    head = pickle.dumps(receipts)
-    return b"".join([len(head).to_bytes(_LENGTH, "big"), head, body])
+def encode(values: Sequence[Any], serializer: Any) -> io.BytesIO:
+    """The body for one value, read to its end. An empty body stands for no value at all."""
+    body = io.BytesIO(serializer.dumps([*values]) if values else b"")
+    body.seek(0, os.SEEK_END)
+    return body
+
+
+def pack(body: io.BytesIO, receipts: list[Receipt]) -> bytes:
+    """The receipts follow the body, which is thus not copied. The last is the parcel's own."""
+    body.write(body.write(pickle.dumps(receipts)).to_bytes(_LENGTH, "big"))
+    return body.getvalue()
 
 
 def receipts_of(parcel: bytes) -> list[Receipt]:
-    return pickle.loads(parcel[_LENGTH : _body_start(parcel)])
+    return pickle.loads(parcel[_body_end(parcel) : -_LENGTH])
 
 
 def values_of(parcel: bytes, serializer: Any) -> list[Any]:
     """The one value in a parcel, or none."""
-    body = parcel[_body_start(parcel) :]
-    return serializer.loads(body) if body else []
-
-
-def encode(values: Sequence[Any], serializer: Any) -> bytes:
-    """The body for one value, or for none."""
-    return serializer.dumps([*values]) if values else b""
+    if not (body := memoryview(parcel)[: _body_end(parcel)]):
+        return []
+    # A user's own serializer may need real bytes.
+    return serializer.loads(body if type(serializer).__name__ == _USUAL_SERIALIZER else bytes(body))
 
 
 def combined(
@@ -90,7 +96,7 @@ def merge(
     """One parcel from exactly the parcels named in `inputs`, taken in that order."""
     receipts: list[Receipt] = []
     body = encode(combined(inputs, parcels, combine, serializer, receipts), serializer)
-    return pack([*receipts, receipt(name, len(body), inputs, host)], body)
+    return pack(body, [*receipts, receipt(name, body.tell(), inputs, host)])
 
 
 def in_order(inputs: Sequence[str], parcels: Iterable[bytes]) -> Iterator[bytes]:
@@ -130,5 +136,5 @@ def smallest_hashes(keys: Iterable[Hashable], so_far: Sequence[int] = ()) -> lis
     return sorted(fresh.union(so_far))[:SAMPLED_KEYS]
 
 
-def _body_start(parcel: bytes) -> int:
-    return _LENGTH + int.from_bytes(parcel[:_LENGTH], "big")
+def _body_end(parcel: bytes) -> int:
+    return len(parcel) - _LENGTH - int.from_bytes(parcel[-_LENGTH:], "big")

@@ -22,17 +22,18 @@ def deflated(task: Callable[..., Any]) -> Any:
         return task
     if deflater.taken <= _BROADCAST_BYTES:
         return task
-    return _Call(pickle.loads, _Call(zlib.decompress, deflater.finish()))
+    inflated = _Call(zlib.decompress, (deflater.finish(), zlib.MAX_WBITS, deflater.taken))
+    return _Call(pickle.loads, (inflated,))
 
 
 class _Call(NamedTuple):
     """Unpickles as the result of a call."""
 
-    function: Callable[[Any], Any]
-    argument: Any
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.function, (self.argument,)
+        return self.function, self.arguments
 
 
 class _Deflater:

@@ -141,8 +141,8 @@ class MapPhase:
             started = time.monotonic()
             values = function(index, records)
             body = encode(values, serializer)
-            own = receipt(f"{prefix}{index}", len(body), map_seconds=time.monotonic() - started)
-            return values, pack([own], body)
+            own = receipt(f"{prefix}{index}", body.tell(), map_seconds=time.monotonic() - started)
+            return values, pack(body, [own])
 
         return make
 

@@ -1,7 +1,9 @@
 import pickle
 import random
+from ast import literal_eval
 
 import pytest
+from pyspark.serializers import CPickleSerializer, MarshalSerializer
 
 from aggplan import RunError
 from aggplan.model.merge import Merge
@@ -10,7 +12,7 @@ from aggplan.spark.finish import finish
 
 
 def parcel(name):
-    return parcels.pack([parcels.receipt(name, 1)], parcels.encode([name], pickle))
+    return parcels.pack(parcels.encode([name], pickle), [parcels.receipt(name, 1)])
 
 
 def merged(inputs, arrivals):
@@ -44,6 +46,23 @@ def test_a_lost_or_repeated_partial_is_caught_in_a_task_and_on_the_driver(arriva
     last = [Merge("m", "h", tuple("abc"), 1)]
     with pytest.raises(RunError, match="exactly once"):
         finish(last, "abc", [*map(parcel, arrivals)], "".join, pickle, "h")
+
+
+class TextSerializer:
+    def dumps(self, values):
+        return repr(values).encode()
+
+    def loads(self, data):
+        return literal_eval(data.decode())
+
+
+@pytest.mark.parametrize("values", [[], [None], [b"\0" * 100_000]], ids=["none", "None", "large"])
+@pytest.mark.parametrize("serializer", [CPickleSerializer(), MarshalSerializer(), TextSerializer()])
+def test_a_parcel_keeps_its_value_under_any_serializer(serializer, values):
+    receipts = [parcels.receipt("c0", 1)]
+    packed = parcels.pack(parcels.encode(values, serializer), receipts)
+    assert parcels.values_of(packed, serializer) == values
+    assert parcels.receipts_of(packed) == receipts
 
 
 def test_a_sample_of_keys_is_the_same_in_batches():
