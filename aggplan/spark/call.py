@@ -102,7 +102,9 @@ class TreeCall:
 
     def _map_and_merge(self, prepared: Prepared, reused: bool) -> list[Any]:
         stored = self._phase.fused() if prepared.fusion.pays else None
-        merged, fused = self._follow(prepared.stages, stored, self._phase.frames)
+        in_place = self._in_place(prepared.stages, stored)
+        merged = in_place or self._shuffled(prepared.stages, self._phase.frames())
+        fused = in_place is not None
         prepared.fusion.observe(prepared.stages.readers, merged.receipts, fused)
         return self._conclude(prepared, merged, reused, fused)
 
@@ -115,15 +117,9 @@ class TreeCall:
                 self._keep(Lesson(None))
                 hosts = [executor.host for executor in held.executors]
                 return self._merge_on_driver(small, hosts, "the partials are small.")
-            forecast = Forecast.from_reports(held.reports)
-            self._check_sizes(forecast.sizes)
-            own_names = [report.receipt.host for report in held.reports]
-            cluster = self._survey([executor.host for executor in held.executors], own_names)
             while True:
                 try:
-                    prepared = self._prepare(cluster, tuple(held.executors), forecast)
-                    merged, _ = self._follow(prepared.stages, held.stored, held.frames)
-                    return self._conclude(prepared, merged)
+                    return self._conclude(*self._merge_held(held))
                 except Py4JJavaError as error:
                     if not _overflows_driver(error):
                         raise
@@ -131,6 +127,24 @@ class TreeCall:
                         raise self._too_large("The result") from error
                     # Merges grew more than the size model said. The result alone may still fit.
                     self._request = replace(self._request, final_on_executor=True)
+
+    def _merge_held(self, held: Held) -> tuple[Prepared, Merged]:
+        prepared = self._prepare_for(held)
+        if merged := self._in_place(prepared.stages, held.stored):
+            return prepared, merged
+        if prepared.stages.readers:
+            # An executor is gone. The old plan would draw its partials over the slow links.
+            self._begin_job()
+            prepared = self._prepare_for(held := held.restored())
+            merged = self._in_place(prepared.stages, held.stored)
+        return prepared, merged or self._shuffled(prepared.stages, held.frames())
+
+    def _prepare_for(self, held: Held) -> Prepared:
+        forecast = Forecast.from_reports(held.reports)
+        self._check_sizes(forecast.sizes)
+        own_names = [report.receipt.host for report in held.reports]
+        cluster = self._survey([executor.host for executor in held.executors], own_names)
+        return self._prepare(cluster, tuple(held.executors), forecast)
 
     def _small_size(self) -> float:
         """Up to this size, all partials reach the driver sooner than another stage could start."""
@@ -167,16 +181,15 @@ class TreeCall:
         plan, pins = choose(cluster, executors, forecast, self._request)
         return Prepared(forecast, executors, cluster, Stages(self._jvm, plan, cluster.driver, pins))
 
-    def _follow(
-        self, stages: Stages, stored: Stored | None, frames: Callable[[], JavaObject]
-    ) -> tuple[Merged, bool]:
-        """The result, and whether it came from the stored blocks in place."""
-        if stored and stages.readers:
-            self._begin_job()
-            if merged := stages.run_in_place(stored, self._combine, self._phase.serializer):
-                return merged, True
+    def _in_place(self, stages: Stages, stored: Stored | None) -> Merged | None:
+        if not (stored and stages.readers):
+            return None
         self._begin_job()
-        return stages.run(frames(), self._combine, self._phase.serializer), False
+        return stages.run_in_place(stored, self._combine, self._phase.serializer)
+
+    def _shuffled(self, stages: Stages, frames: JavaObject) -> Merged:
+        self._begin_job()
+        return stages.run(frames, self._combine, self._phase.serializer)
 
     def _conclude(
         self, prepared: Prepared, merged: Merged, reused: bool = False, fused: bool = False

@@ -56,6 +56,8 @@ class Held(NamedTuple):
     """The same parcels, of which Spark makes lost ones again."""
     reports: list[Report]
     executors: list[Executor]
+    restored: Callable[[], "Held"]
+    """Makes the lost ones again, and finds out where all are then."""
 
 
 def chunk_id(partition: int) -> str:
@@ -111,21 +113,27 @@ class MapPhase:
         kept = as_frames(self.input, task)
         kept.persist(jvm.context._getJavaStorageLevel(self._storage_level(expected_size)))
         try:
-            frames = jvm.tagged(kept, TAGS[0])
-            if self.count * TASK_RESULT_BYTES > jvm.result_limit() / 2:
-                frames = frames.repartition(1)
-            told = map(pickle.loads, jvm.python_rdd(frames).collect())
-            reports = {own[0]: Report(Receipt(*own), *rest) for own, *rest in told}
-            yield Held(
-                Stored(kept.id(), lambda: jvm.tagged(jvm.blocks(kept), TAGS[1]), lambda: iter),
-                lambda: jvm.tagged(kept, TAGS[1]),
-                [reports[chunk_id(index)] for index in range(self.count)],
-                _with_stand_ins(jvm, jvm.cached_at(kept)),
-            )
+            yield self._measure(kept)
         finally:
             # A context that has died holds nothing, and its own error says more.
             with suppress(Py4JError):
                 kept.unpersist(False)
+
+    def _measure(self, kept: JavaObject) -> Held:
+        """Run a job that maps each partition whose partial is not stored."""
+        jvm = self.jvm
+        frames = jvm.tagged(kept, TAGS[0])
+        if self.count * TASK_RESULT_BYTES > jvm.result_limit() / 2:
+            frames = frames.repartition(1)
+        told = map(pickle.loads, jvm.python_rdd(frames).collect())
+        reports = {own[0]: Report(Receipt(*own), *rest) for own, *rest in told}
+        return Held(
+            Stored(kept.id(), lambda: jvm.tagged(jvm.blocks(kept), TAGS[1]), lambda: iter),
+            lambda: jvm.tagged(kept, TAGS[1]),
+            [reports[chunk_id(index)] for index in range(self.count)],
+            _with_stand_ins(jvm, jvm.cached_at(kept)),
+            lambda: self._measure(kept),
+        )
 
     def _storage_level(self, expected_size: float | None) -> StorageLevel:
         """In memory, partials could push out the user's cached input: only with room to spare."""

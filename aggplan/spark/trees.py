@@ -110,7 +110,7 @@ def _tree(
         cluster.topology,
         cluster.driver,
         chunks,
-        [*local.merges, *above.merges],
+        [*local.merges, *_once_on(cluster.driver, above.merges)],
         forecast.model,
         algorithm=above.algorithm,
         objective=request.objective,
@@ -118,6 +118,19 @@ def _tree(
     on_host = {part.host: local.executor[part.id] for part in local.tops}
     places = local.executor | {m.id: on_host[m.host] for m in above.merges if m.host in on_host}
     return Placement(plan, {name: executor.location for name, executor in places.items()})
+
+
+def _once_on(driver: str, merges: Sequence[Merge]) -> list[Merge]:
+    """The driver gets nothing until the job ends, so merging there in steps only adds copies."""
+    on_driver = {merge.id: merge for merge in merges if merge.host == driver}
+    if not merges or merges[-1].id not in on_driver:
+        return list(merges)
+    names = list(merges[-1].inputs)
+    for name in names:
+        names += on_driver[name].inputs if name in on_driver else ()
+    last = merges[-1]._replace(inputs=tuple(name for name in names if name not in on_driver))
+    joined = on_driver.keys() & names
+    return [*(merge for merge in merges[:-1] if merge.id not in joined), last]
 
 
 def _plan_between_hosts(

@@ -34,16 +34,20 @@ def test_held_partials_take_one_stage_to_merge(sc, counted):
     assert (work.jobs, work.stages) == (2, 2)
 
 
-def test_a_held_partial_that_is_lost_is_made_again_under_its_own_number(sc, monkeypatch):
-    run_in_place = Stages.run_in_place
+@pytest.mark.parametrize(("losses", "jobs"), [(1, 4), (2, 5)])
+def test_a_held_partial_that_is_lost_is_made_again_under_its_own_number(
+    sc, monkeypatch, losses, jobs
+):
+    run_in_place, left = Stages.run_in_place, [True] * losses
 
     def lose_then_run(stages, stored, *how):
-        lose_blocks(sc, stored.id)
+        if left and left.pop():
+            lose_blocks(sc, stored.id)
         return run_in_place(stages, stored, *how)
 
     monkeypatch.setattr(Stages, "run_in_place", lose_then_run)
     assert tree_reduce(numbered(sc, 5), add, **TREE) == 10
-    assert last_run().jobs == 3
+    assert last_run().jobs == jobs
 
 
 def test_fused_maps_each_have_their_own_number_zero_and_closures(sc, cache, counted, fusing):

@@ -98,7 +98,7 @@ class TestOneApplication:
         if lost == "host":
             cluster.start_workers(victim)
         assert outcome.exact
-        assert lost == "executor" or outcome.record.placed < 1
+        assert lost == "executor" or victim not in {merge.host for merge in outcome.record.merges}
 
 
 @pytest.mark.slow

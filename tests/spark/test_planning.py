@@ -53,6 +53,7 @@ def arrivals(plan):
 def test_one_partial_leaves_each_remote_rack_and_every_merge_is_pinned():
     plan, pins = placed(WORKERS, 48, 4_000_000)
     assert plan.cross_rack_bytes == 8_000_000
+    assert [merge for merge in plan.merges if merge.host == "head"] == [plan.result]
     for merge in plan.merges:
         assert merge.host == "head" or pins[merge.id] == f"executor_{merge.host}_{merge.host}-0"
 
