@@ -52,7 +52,7 @@ def measure(shape: str, hosts: int) -> dict[str, float]:
             contenders[f"{objective}, {model}"] = partial(
                 plan_cold, topology, chunks, model, objective
             )
-    seconds = best_times(contenders, rounds=3 if shape == "racks" else 1)
+    seconds = best_times(contenders, rounds=3)
     return seconds | {"peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 

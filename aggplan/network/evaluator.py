@@ -81,10 +81,9 @@ def _checked_trips(
     trips = []
     try:
         for merge in merges:
-            target = merge.host
-            for name in merge.inputs:
-                if (part := unused.pop(name)).host != target:
-                    trips.append((name, part.host, target, part.size))
+            # Fetched together, the inputs' cache misses overlap.
+            inputs, target = [*map(unused.pop, merge.inputs)], merge.host
+            trips += [(p.id, p.host, target, p.size) for p in inputs if p.host != target]
             unused[merge.id] = merge
     except KeyError:
         check_tree(chunks, merges)
