@@ -38,6 +38,8 @@ class Verdict(NamedTuple):
     planned: float
     size: float
     levels: int
+    restart: float
+    """The part of `planned` that redoes what the stock job has done."""
 
     @property
     def gains(self) -> bool:
@@ -48,7 +50,10 @@ class Verdict(NamedTuple):
         said = f"the model gives {stock} to finish with {format_size(self.size)} of map output"
         if not self.levels:
             return f"{said}, and merges would not win back the {price} of an added job"
-        return f"{said}, and {format_duration(self.planned)} with merges, at {price} an added job"
+        said += f", and {format_duration(self.planned)} with merges, at {price} an added job"
+        if self.planned - self.restart < self.stock <= self.planned:
+            return f"{said}. Planned from its start, the step should finish sooner"
+        return said
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Shuffle:
             restart + maps_left + estimate(self._soonest, self._profile).finish_time,
             sum(chunk.size for chunk in self.chunks),
             len(combiner_levels(self._soonest)),
+            restart,
         )
 
     @cached_property

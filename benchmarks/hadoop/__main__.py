@@ -13,16 +13,25 @@ from .word_count import count_words, shared_words, topology_file, upload, zipf_w
 TEXTS = {"zipf": zipf_words, "shared": shared_words}
 RUNS = [
     *("zipf:100Mbps:time", "zipf:100Mbps:cost"),
-    *("shared:0.6Mbps:stock", "shared:0.6Mbps:time"),
+    *("shared:8Mbps:time", "shared:8Mbps:cost"),
+    *("shared:2Mbps:time", "shared:2Mbps:forced", "shared:2Mbps:cost"),
+    *("shared:0.5Mbps:time", "shared:0.5Mbps:stock"),
 ]
+
+
+def job_options(cluster: Cluster, uplink: str, mode: str) -> list[str]:
+    """`forced` is `time`, told of such slow uplinks that it always stops the stock job."""
+    if mode == "stock":
+        return []
+    told, objective = ("0.25Mbps", "time") if mode == "forced" else (uplink, mode)
+    return ["--agg-topology", str(topology_file(cluster, told)), "--agg-objective", objective]
 
 
 def compare(cluster: Cluster, runs: list[str]) -> None:
     uploaded = cache(lambda name: upload(cluster, name, TEXTS[name]()))
     print("text    uplink     run     seconds  across racks    shuffled  merges placed")
     for text, uplink, mode in (name.split(":") for name in runs):
-        planned = ["--agg-topology", str(topology_file(cluster, uplink)), "--agg-objective", mode]
-        run = count_words(cluster, uploaded(text), [] if mode == "stock" else planned, uplink)
+        run = count_words(cluster, uploaded(text), job_options(cluster, uplink, mode), uplink)
         sizes = f"{format_size(run.cross_rack):>14}{format_size(run.shuffled):>12}"
         placed = f"{run.placed:>10} of {run.merges}"
         print(f"{text:<8}{uplink:<11}{mode:<7}{run.seconds:8.0f}{sizes}{placed}")
@@ -32,7 +41,8 @@ def compare(cluster: Cluster, runs: list[str]) -> None:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", nargs="*", default=RUNS, metavar="TEXT:UPLINK:stock|cost|time")
+    modes = "stock|cost|time|forced"
+    parser.add_argument("--runs", nargs="*", default=RUNS, metavar=f"TEXT:UPLINK:{modes}")
     parser.add_argument("--calibrate", action="store_true", help="also fit the hadoop profile")
     options = parser.parse_args()
     with running_cluster() as cluster:

@@ -57,6 +57,14 @@ def test_shared_keys_pay_on_slow_links_only():
     assert not verdict(survey(shared_keys), "100Mbps").gains
 
 
+def test_a_step_that_only_loses_by_starting_again_is_told_so():
+    topology = read_topology(SMALL, bandwidth={"rack": "0.1Mbps"})
+    early, late = (survey(shared_keys).verdict(topology, elapsed) for elapsed in (20, 1e6))
+    assert not late.gains
+    assert str(late).endswith("Planned from its start, the step should finish sooner")
+    assert "from its start" not in f"{early} {verdict(survey(shared_keys), '100Mbps')}"
+
+
 def test_maps_that_share_no_keys_stay_stock_on_any_link():
     assert not verdict(survey(own_keys), "0.1Mbps").gains
 
