@@ -83,15 +83,16 @@ def without_javac(cluster):
     return {"PATH": path, "JAVA_HOME": str(folder), "XDG_CACHE_HOME": str(folder)}
 
 
-class TestWordCount:
-    @pytest.fixture(scope="class")
-    def runs(self, cluster):
-        """`count_words` checks the counts. Without a file, the topology is the cluster's."""
-        text = upload(cluster, "shared", shared_words())
-        stock = count_words(cluster, text, ["--agg-topology", SMALL])
-        planned = count_words(cluster, text, ["--agg-objective", "cost", "--agg-split-size", "8MB"])
-        return stock, planned
+@pytest.fixture(scope="class")
+def runs(cluster):
+    """`count_words` checks the counts. Without a file, the topology is the cluster's."""
+    text = upload(cluster, "shared", shared_words())
+    stock = count_words(cluster, text, ["--agg-topology", SMALL])
+    planned = count_words(cluster, text, ["--agg-objective", "cost", "--agg-split-size", "8MB"])
+    return stock, planned
 
+
+class TestWordCount:
     def test_on_fast_links_it_runs_as_stock_and_says_why(self, runs):
         stock, _ = runs
         assert re.search(r"Step 1 runs as stock: the model gives .* an added job", stock.log)
@@ -112,43 +113,44 @@ class TestWordCount:
         assert "mr_word_count" not in cluster.hadoop("fs", "-ls", "-R", "/user")
 
 
+@pytest.fixture(scope="class")
+def started(cluster, texts, on_hdfs, tmp_path_factory):
+    """For each case, its stock run on one machine and its planned run on the cluster.
+
+    A small job mostly waits for heartbeats, so several run at once.
+    """
+    folder = tmp_path_factory.mktemp("jobs")
+    tables = [*write_tables(folder, 2), "--column", "score"]
+    (stop_words := folder / "stop.txt").write_text("of a")
+    options = ["--stop-words", stop_words, "--longest", "4"]
+    few, files = texts[:2], on_hdfs[:2]
+    # However few the maps, and wherever they run, this plan has them merge.
+    planned = plan_through(folder, "worker1")
+    slow = ["--agg-topology", topology_file(cluster, "8bps")]
+    cases = {}
+    with ThreadPoolExecutor(3) as pool:
+
+        def start(case, stock, *arguments, **environment):
+            cases[case] = stock, pool.submit(launch, cluster, arguments, **environment)
+
+        def start_sample(name, stock, *arguments, **environment):
+            start(name, stock, *sample(name), *arguments, name=name, **environment)
+
+        for name in EXAMPLES_WITH_COMBINERS:
+            stock = partial(run, job_in(EXAMPLES / f"{name}.py"), *few, runner="local")
+            start(name, stock, with_mixin(name, folder), *files, *planned)
+        stock = partial(run, jobs.Everything, *few, *options)
+        start_sample("Everything", stock, *files, *options, *planned)
+        stock = partial(run, jobs.SortedRawValues, *few)
+        start_sample("SortedRawValues", stock, *files, *PLANNED, **without_javac(cluster))
+        start_sample("SlowAsStock", partial(run, jobs.Count, *texts[:3]), *on_hdfs[:3], *slow)
+        for name in ("mr_top_k", "mr_choose_best"):
+            script = PROJECT / "jobs" / f"{name}.py"
+            start(name, partial(run, job_in(script), *tables), script, *tables, *planned)
+        yield cases
+
+
 class TestJobs:
-    @pytest.fixture(scope="class")
-    def started(self, cluster, texts, on_hdfs, tmp_path_factory):
-        """For each case, its stock run on one machine and its planned run on the cluster.
-
-        A small job mostly waits for heartbeats, so several run at once.
-        """
-        folder = tmp_path_factory.mktemp("jobs")
-        tables = [*write_tables(folder, 2), "--column", "score"]
-        (stop_words := folder / "stop.txt").write_text("of a")
-        options = ["--stop-words", stop_words, "--longest", "4"]
-        few, files = texts[:2], on_hdfs[:2]
-        # However few the maps, and wherever they run, this plan has them merge.
-        planned = plan_through(folder, "worker1")
-        slow = ["--agg-topology", topology_file(cluster, "8bps")]
-        cases = {}
-        with ThreadPoolExecutor(3) as pool:
-
-            def start(case, stock, *arguments, **environment):
-                cases[case] = stock, pool.submit(launch, cluster, arguments, **environment)
-
-            def start_sample(name, stock, *arguments, **environment):
-                start(name, stock, *sample(name), *arguments, name=name, **environment)
-
-            for name in EXAMPLES_WITH_COMBINERS:
-                stock = partial(run, job_in(EXAMPLES / f"{name}.py"), *few, runner="local")
-                start(name, stock, with_mixin(name, folder), *files, *planned)
-            stock = partial(run, jobs.Everything, *few, *options)
-            start_sample("Everything", stock, *files, *options, *planned)
-            stock = partial(run, jobs.SortedRawValues, *few)
-            start_sample("SortedRawValues", stock, *files, *PLANNED, **without_javac(cluster))
-            start_sample("SlowAsStock", partial(run, jobs.Count, *texts[:3]), *on_hdfs[:3], *slow)
-            for name in ("mr_top_k", "mr_choose_best"):
-                script = PROJECT / "jobs" / f"{name}.py"
-                start(name, partial(run, job_in(script), *tables), script, *tables, *planned)
-            yield cases
-
     @pytest.mark.parametrize(
         "case",
         [*EXAMPLES_WITH_COMBINERS, "Everything", "SlowAsStock", "mr_top_k", "mr_choose_best"],
