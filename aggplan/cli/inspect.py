@@ -29,7 +29,7 @@ def sizes(
     file: FileArgument,
     stage: StageOption = None,
     list_stages: Annotated[
-        bool, typer.Option("--list", help="List the log's stages or jobs.")
+        bool, typer.Option("--list", metavar="", help="List the log's stages or jobs.")
     ] = False,
     topology: TopologyOption = None,
     as_json: JsonOption = False,

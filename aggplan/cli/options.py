@@ -35,7 +35,7 @@ AlgorithmOption = Annotated[
     str | None,
     _planning(metavar="NAME", help="auto (the default), exact, taxonomy or a published one."),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JsonOption = Annotated[bool, typer.Option("--json", metavar="", help="Print JSON.")]
 ReportOption = Annotated[
     str | None, typer.Option(metavar="FILE.html", help="Also write a report that opens offline.")
 ]

@@ -91,7 +91,9 @@ def plan(
     *,
     job: JobOptions,
     as_json: JsonOption = False,
-    dot: Annotated[bool, typer.Option("--dot", help="Print the tree for Graphviz.")] = False,
+    dot: Annotated[
+        bool, typer.Option("--dot", metavar="", help="Print the tree for Graphviz.")
+    ] = False,
     report: ReportOption = None,
     algorithm: AlgorithmOption = None,
     planning: PlanOptions,

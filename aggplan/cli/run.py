@@ -35,7 +35,8 @@ class RankingOptions:
         typer.Option("-k", "--k", metavar="N", help=f"top-k: how many. By default, {_DEFAULT_K}."),
     ] = None
     skip_unscored: Annotated[
-        bool, typer.Option("--skip-unscored", help="Leave out records that have no score.")
+        bool,
+        typer.Option("--skip-unscored", metavar="", help="Leave out records that have no score."),
     ] = False
 
     def aggregation(self, name: str) -> "Aggregation[Any]":
@@ -102,7 +103,7 @@ def run(
     inputs: Annotated[
         list[str],
         typer.Argument(
-            metavar="INPUT...", help="Text, or for top-k and choose-best CSV, TSV or JSON Lines."
+            metavar="INPUT", help="Text, or for top-k and choose-best CSV, TSV or JSON Lines."
         ),
     ],
     *,
