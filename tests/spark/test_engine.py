@@ -129,6 +129,8 @@ def start(file, kind="WordCount", master="", prelude="", **environment):
         stderr=subprocess.STDOUT,
         text=True,
         env=os.environ | {"TMPDIR": str(scratch)} | environment,
+        # A shell's background jobs ignore interrupts, and pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
