@@ -1,8 +1,14 @@
+import signal
 from pathlib import Path
 
 import pytest
 
 PROJECT = Path(__file__).parent.parent
+
+
+def allow_interrupts():
+    """For `preexec_fn`. A shell's background jobs ignore interrupts, and pass that on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

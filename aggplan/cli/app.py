@@ -6,6 +6,7 @@ import typer
 
 from .groups import with_groups
 from .inspect import sizes, topology
+from .options import flag
 from .plan import compare, plan
 from .run import run
 from .simulate import simulate
@@ -32,13 +33,7 @@ def _print_version(asked: bool) -> None:
 def _aggplan(
     version: Annotated[
         bool,
-        typer.Option(
-            "--version",
-            metavar="",
-            callback=_print_version,
-            is_eager=True,
-            help="Print the version.",
-        ),
+        flag("--version", callback=_print_version, is_eager=True, help="Print the version."),
     ] = False,
 ) -> None:
     """Plan where a job merges its partial results, so that fewer bytes cross slow links."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..runtime.errors import InputError
-from .options import JsonOption, LinkOptions, StageOption, TopologyOption
+from .options import JsonOption, LinkOptions, StageOption, TopologyOption, flag
 from .output import notify, print_json
 
 FileArgument = Annotated[
@@ -28,9 +28,7 @@ def topology(file: FileArgument, *, as_json: JsonOption = False, links: LinkOpti
 def sizes(
     file: FileArgument,
     stage: StageOption = None,
-    list_stages: Annotated[
-        bool, typer.Option("--list", metavar="", help="List the log's stages or jobs.")
-    ] = False,
+    list_stages: Annotated[bool, flag("--list", help="List the log's stages or jobs.")] = False,
     topology: TopologyOption = None,
     as_json: JsonOption = False,
 ) -> None:

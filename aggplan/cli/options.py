@@ -11,6 +11,8 @@ from ..runtime.errors import InputError
 if TYPE_CHECKING:
     from ..model.topology import Topology
 
+# Without the empty metavar, the help shows "<bool>", as if a flag took a value.
+flag = partial(typer.Option, metavar="")
 _links = partial(typer.Option, rich_help_panel="Links", metavar="[TIER=]VALUE")
 _planning = partial(typer.Option, rich_help_panel="Planning")
 _limits = partial(typer.Option, rich_help_panel="Limits")
@@ -35,7 +37,7 @@ AlgorithmOption = Annotated[
     str | None,
     _planning(metavar="NAME", help="auto (the default), exact, taxonomy or a published one."),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", metavar="", help="Print JSON.")]
+JsonOption = Annotated[bool, flag("--json", help="Print JSON.")]
 ReportOption = Annotated[
     str | None, typer.Option(metavar="FILE.html", help="Also write a report that opens offline.")
 ]

@@ -15,6 +15,7 @@ from .options import (
     ReportOption,
     StageOption,
     TopologyOption,
+    flag,
     profile_name,
     refuse,
 )
@@ -91,9 +92,7 @@ def plan(
     *,
     job: JobOptions,
     as_json: JsonOption = False,
-    dot: Annotated[
-        bool, typer.Option("--dot", metavar="", help="Print the tree for Graphviz.")
-    ] = False,
+    dot: Annotated[bool, flag("--dot", help="Print the tree for Graphviz.")] = False,
     report: ReportOption = None,
     algorithm: AlgorithmOption = None,
     planning: PlanOptions,

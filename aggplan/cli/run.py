@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..runtime.errors import InputError, unknown_choice
-from .options import AlgorithmOption, LinkOptions, PlanOptions, ReportOption, TopologyOption, refuse
+from .options import (
+    AlgorithmOption,
+    LinkOptions,
+    PlanOptions,
+    ReportOption,
+    TopologyOption,
+    flag,
+    refuse,
+)
 from .output import check_target, notify, progress_bars, write_report, write_whole
 
 if TYPE_CHECKING:
@@ -35,8 +43,7 @@ class RankingOptions:
         typer.Option("-k", "--k", metavar="N", help=f"top-k: how many. By default, {_DEFAULT_K}."),
     ] = None
     skip_unscored: Annotated[
-        bool,
-        typer.Option("--skip-unscored", metavar="", help="Leave out records that have no score."),
+        bool, flag("--skip-unscored", help="Leave out records that have no score.")
     ] = False
 
     def aggregation(self, name: str) -> "Aggregation[Any]":

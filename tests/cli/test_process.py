@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.conftest import PROJECT
+from tests.conftest import PROJECT, allow_interrupts
 
 COMMAND = [sys.executable, "-m", "aggplan"]
 
@@ -41,7 +41,7 @@ def long_run(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=allow_interrupts,
     ) as process:
         try:
             wait_for(lambda: any(scratch.glob("*/*/c0")))

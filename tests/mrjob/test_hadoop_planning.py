@@ -41,8 +41,8 @@ def some_keys(number):
     return random.Random(number).sample(range(4 * KEYS), KEYS)
 
 
-def verdict(survey, uplink):
-    return survey.verdict(read_topology(SMALL, bandwidth={"rack": uplink}), elapsed=20)
+def verdict(survey, uplink, elapsed=20):
+    return survey.verdict(read_topology(SMALL, bandwidth={"rack": uplink}), elapsed)
 
 
 @pytest.mark.parametrize(
@@ -58,8 +58,7 @@ def test_shared_keys_pay_on_slow_links_only():
 
 
 def test_a_step_that_only_loses_by_starting_again_is_told_so():
-    topology = read_topology(SMALL, bandwidth={"rack": "0.1Mbps"})
-    early, late = (survey(shared_keys).verdict(topology, elapsed) for elapsed in (20, 1e6))
+    early, late = (verdict(survey(shared_keys), "0.1Mbps", elapsed) for elapsed in (20, 1e6))
     assert not late.gains
     assert str(late).endswith("Planned from its start, the step should finish sooner")
     assert "from its start" not in f"{early} {verdict(survey(shared_keys), '100Mbps')}"

@@ -18,8 +18,8 @@ from aggplan.runtime.ranking import TopK
 from aggplan.runtime.splits import split_files
 from aggplan.runtime.words import WordCount
 from aggplan.spark import engine
+from tests.conftest import PROJECT, allow_interrupts
 
-PROJECT = Path(__file__).parents[2]
 TOPOLOGY = PROJECT / "topologies/three-racks.yaml"
 
 
@@ -129,8 +129,7 @@ def start(file, kind="WordCount", master="", prelude="", **environment):
         stderr=subprocess.STDOUT,
         text=True,
         env=os.environ | {"TMPDIR": str(scratch)} | environment,
-        # A shell's background jobs ignore interrupts, and pass that on.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=allow_interrupts,
     )
 
 
