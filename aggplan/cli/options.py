@@ -111,8 +111,8 @@ def refuse(reason: str, **options: object) -> None:
     """An option that would be ignored is an error."""
     for name, value in options.items():
         if value is not None and value is not False:
-            flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-            raise InputError(f"{flag} {reason}. Leave it out.")
+            option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+            raise InputError(f"{option} {reason}. Leave it out.")
 
 
 _QUANTITIES = ("bandwidth", "latency", "cost")

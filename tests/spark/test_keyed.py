@@ -1,15 +1,15 @@
 """`reduce_by_key` in local mode, with the one executor passed off as one in each of two racks."""
 
 from operator import add
-from pathlib import Path
 
 import pytest
 
 from aggplan import read_topology
 from aggplan.spark import last_run, reduce_by_key, tree_reduce
 from aggplan.spark.jvm import Executor, jvm_of
+from tests.conftest import PROJECT
 
-LAB = read_topology(Path(__file__).parents[2] / "topologies/lab-small.yaml")
+LAB = read_topology(PROJECT / "topologies/lab-small.yaml")
 TWO_RACKS = {"topology": LAB, "objective": "cost"}
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from aggplan.model.topology import LinkSpec, Node, Topology
 from benchmarks.lab import Lab, LabError, why_unavailable
+from tests.conftest import PROJECT
 
 needs_lab = pytest.mark.skipif(bool(why_unavailable()), reason=str(why_unavailable()))
 
@@ -87,8 +88,9 @@ def test_killing_a_host_spares_the_others_and_an_exception_ends_all():
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_processes_end_with_the_labs_owner(ending, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    root = Path(__file__).parents[2]
-    with subprocess.Popen([sys.executable, "-c", OWNER], stdout=subprocess.PIPE, cwd=root) as owner:
+    with subprocess.Popen(
+        [sys.executable, "-c", OWNER], stdout=subprocess.PIPE, cwd=PROJECT
+    ) as owner:
         orphan, folder = owner.stdout.readline().decode().split()
         assert is_running(int(orphan))
         owner.send_signal(ending)

@@ -2,7 +2,6 @@
 
 import math
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -15,8 +14,9 @@ from aggplan.spark.jvm import _CACHED_AT, Executor
 from aggplan.spark.layout import lay_out, reading_first, reading_in_place
 from aggplan.spark.regions import MapOutput, Regions
 from aggplan.spark.trees import Request, choose, stock_groups
+from tests.conftest import PROJECT
 
-LAB = read_topology(Path(__file__).parents[2] / "topologies/lab-3x4.yaml")
+LAB = read_topology(PROJECT / "topologies/lab-3x4.yaml")
 WORKERS = [host for host in LAB.hosts if host != "head"]
 MIB = 1 << 20
 
