@@ -20,28 +20,41 @@ class MRTopK(PlannedCombiners, MRJob):
         self.add_passthru_arg("-k", type=int, default=10, help="how many records to keep")
         self.add_passthru_arg("--by", action="append", help="a column to group by")
         self.add_passthru_arg("--lowest", action="store_true", help="the lowest score is the best")
+        self.add_passthru_arg("--raw-cells", action="store_true", help="write =A1, not '=A1")
 
     def make_runner(self) -> MRJobRunner:
         # mrjob would read a folder's hidden files too.
-        self.options.args = input_files(self.options.args)
+        self.options.args = input_files(self.options.args, refuse_folder_columns=True)
         return super().make_runner()
 
     @property
     def top(self) -> TopK:
         options = self.options
-        return TopK(options.column, options.k, by=options.by, lowest=options.lowest)
+        return TopK(
+            options.column,
+            options.k,
+            by=options.by,
+            lowest=options.lowest,
+            raw_cells=options.raw_cells,
+        )
 
     # A task takes a whole file, since only its first line names the columns.
     def mapper_raw(self, path: str, uri: str) -> Iterator[tuple[None, Ranking]]:
-        for split in split_tables([path], 1, self.options.column):
+        for split in split_tables([path], 1, self.options.column, self.notify):
             yield None, self.top.map(split)
 
     def combiner(self, _: None, rankings: Iterable[Ranking]) -> Iterator[tuple[None, Ranking]]:
         yield None, self.top.merge(rankings)
 
     def reducer(self, _: None, rankings: Iterable[Ranking]) -> Iterator[tuple[None, str]]:
-        for line in self.top.lines(self.top.merge(rankings)):
+        result = self.top.merge(rankings)
+        for line in self.top.lines(result):
             yield None, line
+        for notice in self.top.notices(result):
+            self.notify(notice)
+
+    def notify(self, notice: str) -> None:
+        self.stderr.write(f"{notice}\n".encode())
 
 
 if __name__ == "__main__":

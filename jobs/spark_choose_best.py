@@ -1,5 +1,6 @@
 """Choose-best on Spark: python spark_choose_best.py FILE... --column NAME [--topology T]"""
 
+import sys
 from argparse import ArgumentParser
 
 from pyspark import SparkContext
@@ -12,10 +13,15 @@ parser.add_argument("files", nargs="+", help="executors must see them under the 
 parser.add_argument("--column", required=True)
 parser.add_argument("--by", action="append", help="a column to group by")
 parser.add_argument("--lowest", action="store_true", help="the lowest score is the best")
+parser.add_argument("--raw-cells", action="store_true", help="write =A1, not '=A1")
 parser.add_argument("--topology")
 parser.add_argument("--master")
 args = parser.parse_args()
-job = ChooseBest(args.column, by=args.by, lowest=args.lowest)
+job = ChooseBest(args.column, by=args.by, lowest=args.lowest, raw_cells=args.raw_cells)
+
+
+def notify(notice: str) -> None:
+    print(notice, file=sys.stderr)
 
 
 def merge(left: Ranking, right: Ranking) -> Ranking:
@@ -24,9 +30,11 @@ def merge(left: Ranking, right: Ranking) -> Ranking:
 
 with SparkContext(args.master, "choose-best") as context:
     ship_aggplan(context)
-    splits = split_tables(args.files, 2 * context.defaultParallelism, args.column)
+    splits = split_tables(args.files, 2 * context.defaultParallelism, args.column, notify)
     partials = context.parallelize(splits, len(splits) or 1).map(job.map)
     best = tree_aggregate(partials, Ranking(), merge, merge, topology=args.topology)
 
 for line in job.lines(best):
     print(line)
+for notice in job.notices(best):
+    notify(notice)

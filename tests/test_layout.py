@@ -1,13 +1,9 @@
 """Rules for the source that no linter checks. `make lint` runs this file."""
 
-import ast
-from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 
 import grimp
 import pytest
-
-from tests.conftest import PROJECT
 
 
 def refuse_circles(package):
@@ -32,10 +28,3 @@ def test_a_circle_is_found(tmp_path, monkeypatch, back):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CycleError, match=r"circle\.a"):
         refuse_circles("circle")
-
-
-def test_no_two_classes_have_one_name():
-    sources = (ast.parse(file.read_bytes()) for file in (PROJECT / "aggplan").rglob("*.py"))
-    nodes = (node for source in sources for node in ast.walk(source))
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []

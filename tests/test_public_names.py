@@ -66,8 +66,8 @@ PLANNING = (
 )
 SIZES = "--sizes --stage --reducers --shares --engine --json"
 FLAGS = {
-    "run": f"--engine --master --runner --column -k --k --skip-unscored --output -o "
-    f"--by --lowest --spreadsheet --algorithm {PLANNING}",
+    "run": f"--engine --master --runner --column -k --skip-unscored --output -o "
+    f"--by --lowest --raw-cells --algorithm {PLANNING}",
     "plan": f"--dot --algorithm {SIZES} {PLANNING}",
     "compare": f"{SIZES} {PLANNING}",
     "simulate": "--topology --plan --engine --sharing --json --report --mappers --reducers "

@@ -1,7 +1,6 @@
 """`aggplan run`."""
 
 import sys
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,17 +37,15 @@ class RankingOptions:
     ] = None
     k: Annotated[
         int | None,
-        typer.Option(
-            "-k", "--k", metavar="N", help=f"top-k: how many records. By default, {_DEFAULT_K}."
-        ),
+        typer.Option("-k", metavar="N", help=f"top-k: how many records. By default, {_DEFAULT_K}."),
     ] = None
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Rank each group apart. Repeat for several columns."),
     ] = None
     lowest: Annotated[bool, flag("--lowest", help="The lowest score is the best.")] = False
-    spreadsheet: Annotated[
-        bool, flag("--spreadsheet", help="Write cells that look like formulas as text.")
+    raw_cells: Annotated[
+        bool, flag("--raw-cells", help="Write a cell such as =A1 as it is, with no ' before it.")
     ] = False
     skip_unscored: Annotated[
         bool, flag("--skip-unscored", help="Leave out records that have no score.")
@@ -64,19 +61,16 @@ class RankingOptions:
             return WordCount()
         if self.column is None:
             raise InputError(f"{name} needs the column of scores. Give --column NAME.")
+        options: dict[str, Any] = {
+            "by": self.by,
+            "lowest": self.lowest,
+            "raw_cells": self.raw_cells,
+        }
         if name == "top-k":
             k = _DEFAULT_K if self.k is None else self.k
-            return TopK(self.column, k, self.skip_unscored, by=self.by, lowest=self.lowest)
+            return TopK(self.column, k, self.skip_unscored, **options)
         refuse("is for top-k", {"k": self.k})
-        return ChooseBest(self.column, self.skip_unscored, by=self.by, lowest=self.lowest)
-
-    def output(self, work: "Aggregation[Any]", result: Any) -> tuple[Iterable[str], list[str]]:
-        """The lines of the result, and the notices about them."""
-        from ..report.ranking_text import ranking_output
-
-        if self.column is None:
-            return work.lines(result), []
-        return ranking_output(list(work.lines(result)), result, self.spreadsheet)
+        return ChooseBest(self.column, self.skip_unscored, **options)
 
 
 @dataclass(frozen=True)
@@ -173,7 +167,7 @@ def run(
         job.check_options()
         result, record = engine.run(job)
 
-    texts, notices = ranking.output(work, result)
+    texts, notices = work.lines(result), work.notices(result)
     if record.as_run.cost and planning.compares_cost(cluster, algorithm):
         notices += saving_notes(job.cost_would_save(record.as_run))
     lines = (f"{text}\n" for text in texts)

@@ -89,10 +89,6 @@ class RunRecord(Viewable):
         return self.plan
 
     @property
-    def combined(self) -> bool:
-        return self.planned
-
-    @property
     def placed(self) -> float | None:
         """The share of merges that ran where they were planned. None if no host was observed."""
         if self.simulated_hosts or any(level.placed is None for level in self.levels):

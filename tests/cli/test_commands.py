@@ -42,10 +42,14 @@ def test_rankings(aggplan, line, expected):
     assert aggplan(f"run {line}")[:2] == (0, expected)
 
 
-def test_the_lowest_of_each_group_for_a_spreadsheet(aggplan):
+@pytest.mark.parametrize(("flag", "cell"), [("", "'=a"), ("--raw-cells", "=a")])
+@pytest.mark.parametrize("engine", ["local", "mrjob"])
+def test_the_lowest_of_each_group_keeps_formulas_as_text(engine, flag, cell, aggplan):
     Path("cells.csv").write_text("g,score\n=a,3\n=a,1\nb,2\n")
-    ran = aggplan("run choose-best 'ce*.csv' --column score --by g --lowest --spreadsheet")
-    assert ran[:2] == (0, "g,score\n'=a,1\nb,2\n")
+    ran = aggplan(
+        f"run choose-best 'ce*.csv' --column score --by g --lowest --engine {engine} {flag}"
+    )
+    assert ran[:2] == (0, f"g,score\n{cell},1\nb,2\n")
 
 
 def test_the_output_may_not_replace_a_file_of_an_input_folder(aggplan):

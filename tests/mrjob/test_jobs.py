@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from aggplan import InputError
 from aggplan.aggregations import TopK, split_tables
 from aggplan.runtime.aggregations.words import words
 from benchmarks.hadoop.texts import cut, read_lines
@@ -103,3 +104,14 @@ def test_the_most_frequent_word_need_not_lead_in_any_map(tmp_path):
     done = subprocess.run([*script, *paths, *PLANNED], capture_output=True, text=True, check=True)
     assert done.stdout == '"everywhere"\t10\n'
     assert "Step 1 merged before the shuffle, on simulated hosts" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["mr_top_k", "mr_choose_best"])
+def test_formulas_stay_text_and_no_folder_column_is_lost(name, tmp_path):
+    (file := tmp_path / "in" / "year=2025" / "0").parent.mkdir(parents=True)
+    file.write_text("g,score\n=A1,2")
+    job = job_in(PROJECT / "jobs" / f"{name}.py")
+    assert run(job, file, "--column", "score").lines == [b"'=A1,2", b"g,score"]
+    assert run(job, file, "--column", "score", "--raw-cells").lines == [b"=A1,2", b"g,score"]
+    with pytest.raises(InputError, match='folder name "year=2025"'):
+        run(job, tmp_path / "in", "--column", "score")

@@ -98,10 +98,20 @@ def test_records_with_no_score_can_be_left_out(save):
     assert (list(top.lines(result)), result.skipped) == (["n,score", "b,1"], 2)
 
 
-def test_a_total_is_announced(save):
-    notices = []
-    split_tables([save("n,score\na,1\nb,2\nTotal,3\n")], 1, "score", notices.append)
-    assert "seems to end with a total" in notices[0]
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("total", ["Total,,$33.00", ',"Grand total",33\n,,\n', "SUM,,"])
+def test_a_total_is_left_out(total, pack, save):
+    file, notices = save(pack(f"n,m,score\na,,$11\nb,,$22\n{total}".encode())), []
+    assert ranked(file, splits=3) == ["n,m,score", "b,,$22", "a,,$11"]
+    split_tables([file], 1, "score", notices.append)
+    assert "file:4: this row is the total" in notices[0]
+
+
+def test_a_last_row_that_may_be_a_total_or_a_record(save):
+    fault = refusal(ranked, save("n,score\nShell,1\nEni,2\nTotal,9\n"))
+    assert 'file:4: the last row is called "Total", but its score is not the sum' in fault
+    assert ranked(save("n,score\nShell,1\nTotal,9\nEni,2\n"))[1] == "Total,9"
+    assert ranked(save('score,n\n1,a\n1,"b\ntotal"'))[2] == "1,a"
 
 
 def test_samples_tell_the_planner_what_a_merge_keeps(save):

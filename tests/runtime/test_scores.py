@@ -49,7 +49,30 @@ def test_amounts_rank_by_value_and_keep_their_text(falling, form, save):
     assert [record["score"] for record in records] == falling
 
 
-@pytest.mark.parametrize("score", ["$1.2M", "5%5", "$5%", "($5", "SKU 12", "$", "5%-", "$inf"])
+@pytest.mark.parametrize(
+    ("form", "lowest", "written"),
+    [
+        (",", "(1,120.50)", "-1120.50"),
+        (";", "(120,5)", "-120.5"),
+        ("JSON", " ( 120 ) ", " ( 120 ) "),
+    ],
+)
+def test_a_number_in_brackets_is_negative(form, lowest, written, save):
+    file = save(table(["(3)", lowest, "900", "-4"], form))
+    lines = ranked(file, aggregation=ChooseBest("score", lowest=True))
+    [record] = map(json.loads, lines) if form == "JSON" else csv.DictReader(lines)
+    assert record["score"] == written
+
+
+def test_dollars_with_three_decimals_may_be_pesos(save):
+    assert '"1.500" is ambiguous' in refusal(ranked, save(table(["$1.500", "$999"])))
+    assert ranked(save(table(["$2.999", "$3.499"])))[1] == "x,$3.499"
+    assert ranked(save(table(["$1.500", "$2", "$1.25"])))[1] == "x,$2"
+
+
+@pytest.mark.parametrize(
+    "score", ["(5", "5)", "(-5)", "$1.2M", "5%5", "$5%", "($5", "SKU 12", "$", "5%-", "$inf"]
+)
 def test_what_is_no_amount(score, save):
     assert "which is not a number" in refusal(ranked, save(table([score])))
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 import zstandard
 
-from aggplan.runtime.aggregations.words import words
+from aggplan.aggregations import WordCount, decode_line, words
 from aggplan.runtime.inputs import files, splits
 from aggplan.runtime.inputs.splits import split_files
 
@@ -31,13 +31,49 @@ def test_the_splits_add_up_to_the_text(encoding, line_end, save):
     assert "".join(blocks(save(TEXT.replace("\n", line_end).encode(encoding)))) == TEXT
 
 
-@pytest.mark.parametrize("gaps", [" \n", " ", ",;", "\r\n.", "。、", "-'.:"])
+@pytest.mark.parametrize("gaps", [" \n", " ", ",;", "\r\n.", "。、", "-'.:", "\u2019\u200c\xad—"])
 def test_no_cut_changes_a_word(gaps, save):
     for seed in range(25):
         draw = random.Random(seed)
         text = "".join(draw.choices("abÉΣΟ語'_e\u0301" + gaps, k=400))
         found = Counter(w for block in blocks(save(text), count=seed + 1) for w in words(block))
         assert found == Counter(words(text)), seed
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("It’s. Don’t, don't donʼt don´t", ["it's", *["don't"] * 4]),
+        ("‘Rock’n’roll’ l’été", ["rock'n'roll", "l'été"]),
+        ("hy\xadphen", ["hyphen"]),
+        ("می\u200cروم 👩\u200d💻", ["می\u200cروم"]),
+    ],
+)
+def test_typesetting_does_not_split_a_word(text, found, save):
+    [split] = split_files([save(text)], 1)
+    assert words(text) == found
+    assert WordCount().map(split) == Counter(found)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_word_is_refused_at_the_limit_but_a_line_is_not(pack, save, monkeypatch):
+    monkeypatch.setattr(splits, "MAX_WORD", 1000)
+    assert "the limit for one word" in refusal(blocks, save(pack(b"a " + b"x" * 5000)))
+    assert max(map(len, blocks(save(pack(b"word," * 5000))))) < 100
+
+
+@pytest.mark.parametrize(
+    "content",
+    [TEXT.encode() + b"\xff", "Привет, большой мир".encode("cp1251"), "日本語です".encode("sjis")],
+    ids=["damaged UTF-8", "Cyrillic", "Japanese"],
+)
+def test_other_encodings_are_not_garbled_as_latin_1(content, save):
+    assert "neither UTF-8 nor Latin-1" in refusal(blocks, save(content))
+
+
+def test_a_line_from_mrjob():
+    assert {decode_line("Don’t é".encode(code)) for code in ("utf-8", "cp1252")} == {"Don’t é"}
+    assert "UTF-16" in refusal(decode_line, "text".encode("utf-16"))
 
 
 def test_splits_are_shared_out_by_size(save):

@@ -34,7 +34,7 @@ def test_every_task_loads_where_aggplan_cannot_be_imported(sc, cache, monkeypatc
     with planned(levels=["host"]):
         assert data.map(lambda n: (0, n)).reduceByKey(add, 1).collect() == [(0, 3)]
     assert distinct(data, 1).count() == 3
-    assert runs()[-2].combined
+    assert runs()[-2].planned
     done = subprocess.run(
         [sys.executable, "-c", LOAD], input=pickle.dumps(tasks), capture_output=True
     )

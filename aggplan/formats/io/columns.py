@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...runtime.inputs.quoting import with_quoting
 from ...runtime.inputs.tables import HEAD_LINES, TableHeader, find_header, name_key, read_rows
 
 HOST = ("host", "hostname", "node", "nodename", "server", "machine", "datanode", "fqdn", "name")
@@ -52,7 +53,7 @@ def find_table(
 
     lines = [line + "\n" for line in _RULE.sub("", text).split("\n")]
     if header := find_header(lines[:HEAD_LINES], is_header):
-        aligned = False
+        aligned, header = False, with_quoting(header, lambda: lines, name)
     elif found := _lined_up(lines, is_header):
         aligned, (lines, header) = True, found
     else:

@@ -76,7 +76,7 @@ class Field(NamedTuple):
             raise self._wrong_kind("a list")
         return (self._child(at, value) for at, value in enumerate(self.value if self else ()))
 
-    def each(self) -> Iterator["Field"]:
+    def one_or_more(self) -> Iterator["Field"]:
         """The items of a list, or a value that stands alone."""
         return self.items() if isinstance(self.value, list | tuple | None) else iter([self])
 

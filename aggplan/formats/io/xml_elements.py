@@ -1,68 +1,60 @@
-"""XML as an ElementTree whose elements know their lines. Entities are refused."""
+"""XML, with errors that name the line. Entities are refused, and no other file is opened."""
 
-from xml.etree import ElementTree
-from xml.parsers.expat import ErrorString
+import re
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+from lxml import etree
+from lxml.etree import _Element as Element
 
 from ...errors import InputError
 from .limits import MAX_DEPTH
 
-# No attribute of a file can have a space in its name.
-_WHERE = "file and line"
+# The text is decoded already, and may have blank lines above its declaration.
+_DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^>]*>")
+_TOO_DEEP = "*/" * (MAX_DEPTH - 1) + "*"
 
 
-def load_xml(text: str, name: str) -> ElementTree.Element:
+def load_xml(text: str, name: str) -> Element:
     """Tags and attribute names are put in lower case, without their namespace."""
-    builder = _TreeBuilder(name, text[: len(text) - len(text.lstrip())].count("\n"))
+    # A drawing may embed pictures, which are over libxml2's usual limit for one text.
+    parser = etree.XMLParser(
+        resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True
+    )
     try:
-        return ElementTree.fromstring(text.lstrip(), builder.parser)
-    except DefusedXmlException:
-        raise InputError(f"{builder.where()}: XML entities are not allowed. Remove them.") from None
-    except ElementTree.ParseError as error:
+        root = etree.fromstring(_DECLARATION.sub(r"\1", text).encode(), parser, base_url=name)
+    except etree.XMLSyntaxError as error:
+        fault = re.split(r", (?:use|see|line) ", error.msg)[0].strip()
         raise InputError(
-            f"{builder.where()}: this is not valid XML: {ErrorString(error.code)}. "
+            f"{name}:{error.lineno}: this is not valid XML: {fault}. "
             "Correct it; the file may be cut off."
         ) from None
+    dtd = root.getroottree().docinfo.internalDTD
+    if dtd is not None and (dtd.entities() or list(root.iter(etree.Entity))):
+        raise InputError(f"{file_and_line(root)}: XML entities are not allowed. Remove them.")
+    if (deep := root.find(_TOO_DEEP)) is not None:
+        raise InputError(
+            f"{file_and_line(deep)}: elements nest over {MAX_DEPTH} deep. Flatten them."
+        )
+    for element in root.iter(etree.Element):
+        attributes = {_local(key): value for key, value in element.items()}
+        element.tag = _local(element.tag)
+        element.attrib.clear()
+        element.attrib.update(attributes)
+    return root
 
 
-def file_and_line(element: ElementTree.Element) -> str:
-    """The file and line on which the element starts."""
-    return element.attrib[_WHERE]
+def file_and_line(element: Element) -> str:
+    return f"{element.getroottree().docinfo.URL}:{element.sourceline}"
 
 
-def attribute(element: ElementTree.Element, name: str) -> str:
+def attribute(element: Element, name: str) -> str:
     if not (value := element.get(name, "").strip()):
         raise InputError(f'{file_and_line(element)}: <{element.tag}> has no "{name}". Add it.')
     return value
 
 
-def own_text(element: ElementTree.Element) -> str:
+def own_text(element: Element) -> str:
     """The text around the element's children, without theirs."""
-    return "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
-
-
-class _TreeBuilder(ElementTree.TreeBuilder):
-    def __init__(self, name: str, lines_skipped: int) -> None:
-        super().__init__()
-        self.parser = DefusedXMLParser(target=self)
-        self._expat = self.parser.parser
-        self._name, self._lines_skipped, self._depth = name, lines_skipped, 0
-
-    def where(self) -> str:
-        return f"{self._name}:{self._expat.CurrentLineNumber + self._lines_skipped}"
-
-    def start(self, tag: str, attributes: dict[str, str], /) -> ElementTree.Element:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise InputError(f"{self.where()}: elements nest over {MAX_DEPTH} deep. Flatten them.")
-        plain = {_local(key): value for key, value in attributes.items()}
-        return super().start(_local(tag), plain | {_WHERE: self.where()})
-
-    def end(self, tag: str, /) -> ElementTree.Element:
-        self._depth -= 1
-        return super().end(_local(tag))
+    return "".join(element.xpath("text()")).strip()
 
 
 def _local(name: str) -> str:

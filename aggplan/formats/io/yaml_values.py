@@ -64,14 +64,20 @@ def _member(events: Iterator[Any]) -> Any:
 
 
 def _skip(event: Any, events: Iterator[Any]) -> None:
-    depth = isinstance(event, yaml.CollectionStartEvent) + 0
+    depth = 1 if isinstance(event, yaml.CollectionStartEvent) else 0
     while depth:
         event = next(events)
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, _ENDS)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, _ENDS):
+            depth -= 1
 
 
 class _ValueBuilder:
-    """Builds on PyYAML's events: its composer has no limits, and refuses a redefined anchor."""
+    """Builds on PyYAML's events.
+
+    The fast loaders of PyYAML and ruamel.yaml crash on deep nesting, and refuse a redefined anchor.
+    """
 
     def __init__(self, text: str, name: str) -> None:
         self._events = yaml.parse(text, _LOADER)
@@ -104,26 +110,26 @@ class _ValueBuilder:
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        written: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         for event in self._members():
             key, value = self._value(event, depth), self._value(next(self._events), depth)
             if not isinstance(key, str):
                 raise self._error(event, "a key must be a name. Put it in quotes.")
             if value is None and key[:1].isdigit() and self._follows_a_decimal_comma(event):
-                last = next(reversed(own), "")
-                if isinstance(own.get(last), str):
-                    own[last] += f",{key}"
+                last = next(reversed(written), "")
+                if isinstance(written.get(last), str):
+                    written[last] += f",{key}"
                     continue
-            if key in own:
+            if key in written:
                 raise self._error(event, f'"{key}" is given twice. Keep one.')
             bases = value if isinstance(value, list) else [value]
             if key == "<<" and all(isinstance(base, dict) for base in bases):
                 for base in reversed(bases):
                     inherited |= base
             else:
-                own[key] = value
-        return inherited | own
+                written[key] = value
+        return inherited | written
 
     def _follows_a_decimal_comma(self, event: Any) -> bool:
         """YAML reads {rack: 2,5Gbps} as two members, the second with no value."""

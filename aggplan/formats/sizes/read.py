@@ -110,25 +110,26 @@ def read_sizes(
     if taken:
         size_model, basis = estimate_size_model(chosen)
         notes = [_announce(taken, len(stages), stage is None), *notes, *chosen.notes]
-        notes += [basis] * (chosen.operation.merges or chosen.operation.kind == "unknown")
+        if chosen.operation.merges or chosen.operation.kind == "unknown":
+            notes.append(basis)
     else:
         notes += chosen.notes
     spell = topology.find_host if topology else str
     placed = [spell(host) for _, host in sorted(chosen.reducer_hosts.items())]
     reducer_hosts = tuple(filter(None, placed))
     return Sizes(
-        name,
-        chunks,
-        tuple(notes),
-        taken,
-        tuple(stages) if taken else (),
-        chosen.reducers,
-        reducer_hosts if len(reducer_hosts) == chosen.reducers else (),
-        {spell(host) or host: rack for host, rack in chosen.racks.items()},
-        size_model,
-        chosen.engine,
-        chosen.operation.refusal if taken else None,
-        chosen.application.driver if is_tree else None,
+        name=name,
+        chunks=chunks,
+        notes=tuple(notes),
+        stage=taken,
+        stages=tuple(stages) if taken else (),
+        reducers=chosen.reducers,
+        reducer_hosts=reducer_hosts if len(reducer_hosts) == chosen.reducers else (),
+        racks={spell(host) or host: rack for host, rack in chosen.racks.items()},
+        size_model=size_model,
+        engine=chosen.engine,
+        refusal=chosen.operation.refusal if taken else None,
+        driver=chosen.application.driver if is_tree else None,
     )
 
 

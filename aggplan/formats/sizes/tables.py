@@ -1,6 +1,5 @@
 """Sizes that people list themselves: a table, JSON, JSON Lines or YAML."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -9,7 +8,14 @@ from ...errors import InputError, did_you_mean
 from ...model.units import format_size, parse_size
 from ...runtime.ids import chunk_id
 from ...runtime.inputs.numerals import decimal_mark, plain_number
-from ...runtime.inputs.tables import DELIMITERS, HEAD_LINES, TOTAL, likely_header, name_key
+from ...runtime.inputs.tables import (
+    DELIMITERS,
+    HEAD_LINES,
+    TOTAL,
+    is_total,
+    likely_header,
+    name_key,
+)
 from ..io import quantities
 from ..io.columns import ADDRESS, HOST, RACK, Table, column_key, find_table
 from ..io.document import Field, load_document
@@ -115,8 +121,7 @@ def _unit_in(title: str, where: object) -> str:
 
 def _check_total(total: float, sizes: MapOutputs) -> None:
     added = sum(output.size for output in sizes.outputs)
-    # The rows may be rounded.
-    if not math.isclose(total, added, rel_tol=0.02):
+    if not is_total(total, added):
         raise InputError(
             f"the total is {format_size(total)}, but the rows add up to {format_size(added)}. "
             "Add the rows that are missing, or remove the total."
@@ -189,12 +194,12 @@ def _entries(text: str, name: str) -> Iterator[Field]:
         raise InputError(f"{name} looks like a topology, not sizes. {_WAY_OUT}")
     is_entry = document.has(*_ROLES["host"]) and document.has(*_ROLES["size"])
     if is_entry or not isinstance(document.value, dict):
-        yield from document.each()
+        yield from document.one_or_more()
         return
     for host, member in document.members():
         if member.value is None:
             raise member.error(f'"{host}" has no size. Add it; the file may be cut off.')
-        yield from (size._replace(value=[host, size.value]) for size in member.each())
+        yield from (size._replace(value=[host, size.value]) for size in member.one_or_more())
 
 
 def _members(entry: Field) -> dict[str, Field]:

@@ -1,5 +1,7 @@
 """A network as a file describes it, before its missing speeds and prices are filled in."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +13,10 @@ from ...model.wording import listed
 from ..io.limits import MAX_DEPTH
 
 DEFAULT_RACKS = (("default-rack",), ("default",))
+_OUT_OF_SERVICE = {
+    *("decommissioned", "dead", "lost", "heartbeat_lost", "unhealthy", "rebooted", "shutdown"),
+    *("down", "offline", "retired", "stopped", "terminated"),
+}
 
 Place = tuple[str, ...]
 """The switches above a host, from the top down to its rack."""
@@ -67,7 +73,7 @@ def switch_names(entries: Sequence[HostEntry]) -> dict[Place, str]:
     """Each switch's own name, or its path where that name is used twice."""
     switches = _switches(entries)
     uses = Counter(place[-1] for place in switches) + Counter(e.node.name for e in entries)
-    paths = {place: "/" * (len(place) == 1) + "/".join(place) for place in switches}
+    paths = {place: "/".join(place) if len(place) > 1 else f"/{place[0]}" for place in switches}
     return {place: place[-1] if uses[place[-1]] == 1 else paths[place] for place in switches}
 
 
@@ -88,7 +94,7 @@ def rack_tree(
         [entry.node for entry in hosts] + [Node(names[place], "switch") for place in (*below, top)],
         [LinkSpec(entry.node.name, names[entry.place]) for entry in hosts]
         + [LinkSpec(names[place], names[place[:-1]]) for place in below],
-        [*notes, *_case_twins([*(e.node.name for e in hosts), *(names[p] for p in below)])],
+        [*notes, *_case_twins([entry.node.name for entry in hosts]), *_look_alikes(below)],
     )
 
 
@@ -110,6 +116,11 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     return name
 
 
+def is_out_of_service(state: str | None) -> bool:
+    """Whether a list marks a host as gone. One that is still being drained runs tasks."""
+    return (state or "").strip().casefold() in _OUT_OF_SERVICE
+
+
 def left_out(names: Sequence[str], reason: str) -> list[str]:
     return [f"Left out as {reason}: {listed(names)}."] if names else []
 
@@ -118,6 +129,21 @@ def _case_twins(names: Sequence[str]) -> list[str]:
     uses = Counter(name.casefold() for name in names)
     twins = [name for name in names if uses[name.casefold()] > 1]
     return [f"Names that differ only in case are kept apart: {listed(twins)}."] if twins else []
+
+
+def _look_alikes(places: Sequence[Place]) -> list[str]:
+    """A slip of the keyboard, such as `east.` for `east`, makes a new rack or zone."""
+    spellings: dict[Place, list[str]] = {}
+    for *parent, name in places:
+        # r1-1 is not r11, but rack-01 is rack1.
+        words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", name).casefold())
+        key = "".join(f"<{word.lstrip('0')}>" if word.isdigit() else word for word in words)
+        spellings.setdefault((*parent, key or name), []).append(f'"{name}"')
+    return [
+        f"{listed(names)} are kept apart. If they are one place, write them alike."
+        for names in spellings.values()
+        if len(names) > 1
+    ]
 
 
 def _switches(entries: Sequence[HostEntry]) -> list[Place]:
@@ -144,5 +170,5 @@ def _distinct(entries: Sequence[HostEntry]) -> list[HostEntry]:
             )
         aliases.setdefault(entry.node.name, {}).update(dict.fromkeys(entry.node.aliases))
     uses = Counter(alias for others in aliases.values() for alias in others) + Counter(list(hosts))
-    own = {name: tuple(a for a in others if uses[a] == 1) for name, others in aliases.items()}
-    return [e._replace(node=e.node._replace(aliases=own[name])) for name, e in hosts.items()]
+    unique = {name: tuple(a for a in others if uses[a] == 1) for name, others in aliases.items()}
+    return [e._replace(node=e.node._replace(aliases=unique[name])) for name, e in hosts.items()]

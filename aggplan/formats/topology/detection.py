@@ -28,6 +28,7 @@ _JSON = re.compile(r'^[ \t]*(\{|\[\s*[{\]"])', _FLAGS)
 _XML = re.compile(r"^[ \t]*<([?!]|(\w+:)?(graphml|topology|nodes?)\b)", _FLAGS)
 _YARN_LIST = re.compile(r"Node-Id\s+Node-State|^[ \t]*Total Nodes[ \t]*:", _FLAGS)
 _AWS_TEXT = re.compile(r"^SUBNETS\t|^\|+ +DescribeSubnets +\|", re.MULTILINE)
+_KUBECTL_DESCRIBE = re.compile(r"^Name: +\S+\n(?:.*\n){0,8}?Labels: +\S", re.MULTILINE)
 _LOG = re.compile(r'\s*(Avro-Json|\{\s*"Event"\s*:)')
 _FORMATS = (
     "Give aggplan's YAML or JSON, the output of `hdfs dfsadmin -printTopology` or `-report`, of "
@@ -41,6 +42,11 @@ def describe_text(text: str, name: str) -> Description:
         raise InputError(f"{name} is empty. {_FORMATS}")
     if _LOG.match(text):
         raise InputError(f"{name} is a job's log, not a topology. Give it as the sizes.")
+    if _KUBECTL_DESCRIBE.search(text):
+        raise InputError(
+            f"{name} is from `kubectl describe`, whose layout may change. "
+            "Use: kubectl get nodes -o json"
+        )
     # One format may quote another, so the signature that comes first decides.
     found = [
         (match.start(), reader)

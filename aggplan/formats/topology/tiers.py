@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import InputError, unknown_choice
-from ...model.topology import LinkSpec, Node, Topology, eigrp_metric
+from ...model.topology import Link, LinkSpec, Node, Topology, eigrp_metric
 from ...model.topology.addresses import as_subnet
 from ...model.topology.hierarchy import TIERS, is_cloud_zone, link_tiers, locate_hosts
 from ...model.wording import listed
@@ -61,7 +61,7 @@ def _near_subnets(nodes: Sequence[Node]) -> list[str]:
     if not near:
         return []
     return [
-        f"Not the start of a subnet, and so taken for the name of one host: {listed(near)}. "
+        f"These are read as host names, since no subnet starts there: {listed(near)}. "
         f"For a subnet, write it like {as_subnet(near[0], strict=False)}."
     ]
 
@@ -69,12 +69,15 @@ def _near_subnets(nodes: Sequence[Node]) -> list[str]:
 def description_of(topology: Topology) -> Description:
     """The reverse of `build_topology`. A cost that was derived will be derived anew."""
 
-    def cost(bandwidth: float, latency: float, cost: float) -> float | str | None:
+    def cost(link: Link) -> float | str | None:
         if topology.priced:
-            return f"${cost!r}/B"
-        return None if cost == eigrp_metric(bandwidth, latency) else cost
+            return f"${link.cost!r}/B"
+        return None if link.cost == eigrp_metric(link.bandwidth, link.latency) else link.cost
 
-    links = [LinkSpec(*link[:4], cost(*link[2:])) for link in topology.links]
+    links = [
+        LinkSpec(link.a, link.b, link.bandwidth, link.latency, cost(link))
+        for link in topology.links
+    ]
     notes = [note for note in topology.notes if note != topology.cost_note]
     return Description(list(topology.nodes), links, notes)
 
@@ -83,7 +86,7 @@ class _LinkTiers:
     """The tier of each link, as the model will see it."""
 
     def __init__(self, description: Description) -> None:
-        ends = [link[:2] for link in description.links]
+        ends = [(link.a, link.b) for link in description.links]
         locations = locate_hosts(
             [node.name for node in description.nodes if node.kind == "host"], ends
         )

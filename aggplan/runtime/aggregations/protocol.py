@@ -27,10 +27,13 @@ class Aggregation(Protocol[Partial]):
         """The partial result of one piece of input."""
 
     def merge(self, partials: Iterable[Partial]) -> Partial:
-        """One partial from many, read one at a time and left unchanged. None gives empty."""
+        """One partial from many, read one at a time and left unchanged. Of none, the empty one."""
 
     def sample(self, partial: Partial) -> Sample:
         """What the planner should know of a map output, besides its size."""
 
     def lines(self, result: Partial) -> Iterator[str]:
         """The final result as text, without line ends."""
+
+    def notices(self, result: Partial) -> list[str]:
+        """What the user should be told about the final result."""

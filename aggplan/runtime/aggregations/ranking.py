@@ -1,12 +1,13 @@
 """Top-k and choose-best: the records with the best scores in a named column."""
 
 import heapq
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ...errors import InputError
@@ -16,6 +17,7 @@ from ..inputs.splits import Split
 from ..inputs.table_splits import describe_table
 from ..inputs.tables import csv_line
 from ..sketch import sketch_keys
+from .formulas import formulas_as_text, formulas_in
 from .protocol import Sample
 
 Entry = tuple[Decimal, str]
@@ -23,6 +25,13 @@ Entry = tuple[Decimal, str]
 
 _RANK_TEXT = 200
 _WORST = Decimal("Infinity")
+
+
+class RankedGroup(NamedTuple):
+    values: Group
+    unit: str | None
+    size: int
+    """How many of a ranking's entries belong to it."""
 
 
 class Ranking(NamedTuple):
@@ -33,8 +42,8 @@ class Ranking(NamedTuple):
             negated unless the lowest wins, and its text.
         header: The first line of the output, or None for JSON Lines.
         skipped: How many records were left out because they have no score.
-        groups: For each group in turn, its values, the unit of its scores, and how many of the
-            entries are its own.
+        groups: For each group in turn, its values, the unit of its scores, and its number of
+            entries.
 
     Example:
         >>> from aggplan.aggregations import Ranking, TopK
@@ -45,7 +54,7 @@ class Ranking(NamedTuple):
     entries: tuple[Entry, ...] = ()
     header: str | None = None
     skipped: int = 0
-    groups: tuple[tuple[Group, str | None, int], ...] = ()
+    groups: tuple[RankedGroup, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,8 @@ class TopK:
         skip_unscored: Whether to leave out a record whose score is not a number.
         by: A column, or several. Records with the same values in them are ranked as one group.
         lowest: Whether the lowest score is the best.
+        raw_cells: Whether `lines` leaves a cell such as `=A1` as it is. By default it puts `'`
+            before it, so that no spreadsheet runs it.
 
     Raises:
         InputError: `k` is below 1. `map` raises it for a malformed record, and for a record with
@@ -82,6 +93,7 @@ class TopK:
     _: KW_ONLY
     by: str | Sequence[str] | None = None
     lowest: bool = False
+    raw_cells: bool = False
 
     def __post_init__(self) -> None:
         if self.k < 1:
@@ -93,7 +105,10 @@ class TopK:
             return Ranking()
         groups, skipped = self._no_groups(), 0
         mark, lowest = table.decimal_mark, self.lowest
-        for line, value, group, text in table.records(self.column, self._by):
+        score_of, group_of = table.score_reader(self.column), table.group_reader(self._by)
+        write, is_grouped = table.line_writer(self.column), bool(self._by)
+        for line, row in table.rows():
+            value = score_of(row)
             try:
                 score: Decimal | None
                 if not isinstance(value, str):
@@ -106,13 +121,13 @@ class TopK:
                     self._check_skipping(str(value))
                     skipped += 1
                     continue
-                best = groups[group]
+                best = groups[group_of(row) if is_grouped else ()]
                 if unit != best.unit and score:
                     best.unit = common_unit(best.unit, unit)
             except InputError as error:
                 raise InputError(f"{table.path}:{line}: {error}") from None
             if (rank := score if lowest else score.copy_negate()) <= best.worst:
-                best.add([(rank, text(written))])
+                best.add([(rank, write(row, written))])
         return _ranking(groups, csv_line(table.names) or None, skipped)
 
     def merge(self, partials: Iterable[Ranking]) -> Ranking:
@@ -124,9 +139,9 @@ class TopK:
                 raise InputError(
                     f"the files differ in columns ({ours}; {theirs}). Make them alike."
                 )
-            for group, unit, entries in _groups(partial):
-                header, best = partial.header, groups[group]
-                best.unit = common_unit(best.unit, unit)
+            for group, entries in _entries_by_group(partial).items():
+                header, best = partial.header, groups[group.values]
+                best.unit = common_unit(best.unit, group.unit)
                 best.add(entries)
             skipped += partial.skipped
         return _ranking(groups, header, skipped)
@@ -136,29 +151,35 @@ class TopK:
             return Sample(fill=len(partial.entries) / self.k)
         # A group has k places, and its entries take some from a random one on. So a union of
         # places grows as a merge does: by addition at first, and never beyond k.
-        places = (
-            (group, (zlib.crc32(ascii(entries[0][1][:_RANK_TEXT]).encode()) + place) % self.k)
-            for group, _, entries in _groups(partial)
-            for place in range(len(entries))
-        )
+        places: list[tuple[Group, int]] = []
+        for group, entries in _entries_by_group(partial).items():
+            _, best_line = entries[0]
+            first = zlib.crc32(ascii(best_line[:_RANK_TEXT]).encode())
+            places += ((group.values, (first + step) % self.k) for step in range(group.size))
         return Sample(sketch=sketch_keys(places))
 
     def lines(self, result: Ranking) -> Iterator[str]:
-        if not result.entries:
-            if result.skipped:
-                raise InputError(
-                    f'no record has a score in "{self.column}". Name a column of numbers, '
-                    "percentages or money."
-                )
-            return
-        if result.header is not None:
-            yield result.header
-        for at, name in enumerate(self._by):
-            # JSON Lines has no header in which a wrong name would have been missed.
-            if result.header is None and not any(group[at] for group, _, _ in result.groups):
-                raise InputError(f'no record has a value for "{name}" to group by. Check the name.')
-        for _, _, entries in sorted(_groups(result), key=lambda each: [*map(_in_order, each[0])]):
-            yield from (text for _, text in entries)
+        self._check_found(result)
+        lines = _raw_lines(result)
+        return lines if self.raw_cells or result.header is None else formulas_as_text(lines)
+
+    def notices(self, result: Ranking) -> list[str]:
+        notices = []
+        if result.skipped:
+            notices.append(f"Records left out for having no score: {result.skipped:,}.")
+        if alike := _groups_alike(result):
+            first, second = (", ".join(group)[:40] for group in alike)
+            notices.append(
+                f"{first!r} and {second!r} are ranked as two groups. "
+                "If they are one, write them alike."
+            )
+        is_guarded = result.header is not None and not self.raw_cells
+        if is_guarded and (formulas := formulas_in(_raw_lines(result))):
+            notices.append(
+                f"Cells written with ' before them, so that no spreadsheet runs them: "
+                f"{len(formulas):,}, such as {formulas[0][:40]!r}. --raw-cells leaves them alone."
+            )
+        return notices
 
     @property
     def _by(self) -> Sequence[str]:
@@ -166,6 +187,20 @@ class TopK:
 
     def _no_groups(self) -> dict[Group, "_BestRecords"]:
         return defaultdict(lambda: _BestRecords(self.k))
+
+    def _check_found(self, result: Ranking) -> None:
+        if result.skipped and not result.entries:
+            raise InputError(
+                f'no record has a score in "{self.column}". Name a column of numbers, '
+                "percentages or money."
+            )
+        # JSON Lines has no header in which a wrong name would have been missed.
+        if result.entries and result.header is None:
+            for at, name in enumerate(self._by):
+                if not any(group.values[at] for group in result.groups):
+                    raise InputError(
+                        f'no record has a value for "{name}" to group by. Check the name.'
+                    )
 
     def _check_skipping(self, value: str) -> None:
         if not self.skip_unscored:
@@ -186,6 +221,8 @@ class ChooseBest(TopK):
         skip_unscored: Whether to leave out a record whose score is not a number.
         by: A column, or several. Records with the same values in them are ranked as one group.
         lowest: Whether the lowest score is the best.
+        raw_cells: Whether `lines` leaves a cell such as `=A1` as it is. By default it puts `'`
+            before it, so that no spreadsheet runs it.
 
     Raises:
         InputError: As for `TopK`.
@@ -223,32 +260,53 @@ class _BestRecords:
         self._entries += entries
         if len(self._entries) >= 2 * self._k:
             self._entries = self.entries()
-            self.worst = self._entries[-1][0]
+            self.worst, _ = self._entries[-1]
 
     def entries(self) -> list[Entry]:
         return heapq.nsmallest(self._k, self._entries)
 
 
 def _ranking(groups: dict[Group, _BestRecords], header: str | None, skipped: int) -> Ranking:
-    kept = [(group, groups[group].entries()) for group in sorted(groups)]
+    kept = {values: groups[values].entries() for values in sorted(groups)}
     return Ranking(
-        tuple(entry for _, entries in kept for entry in entries),
-        header,
-        skipped,
-        tuple((group, groups[group].unit, len(entries)) for group, entries in kept),
+        entries=tuple(chain.from_iterable(kept.values())),
+        header=header,
+        skipped=skipped,
+        groups=tuple(
+            RankedGroup(values, groups[values].unit, len(kept[values])) for values in kept
+        ),
     )
 
 
-def _groups(ranking: Ranking) -> Iterator[tuple[Group, str | None, Sequence[Entry]]]:
-    """Each group that has entries, its unit, and those entries."""
-    if ranking.entries and not ranking.groups:
-        yield (), None, ranking.entries
+def _entries_by_group(ranking: Ranking) -> dict[RankedGroup, list[Entry]]:
     entries = iter(ranking.entries)
-    for group, unit, count in ranking.groups:
-        yield group, unit, list(islice(entries, count))
+    return {group: list(islice(entries, group.size)) for group in ranking.groups}
+
+
+def _raw_lines(ranking: Ranking) -> Iterator[str]:
+    if ranking.entries and ranking.header is not None:
+        yield ranking.header
+    entries = _entries_by_group(ranking)
+    for group in sorted(entries, key=lambda group: [*map(_in_order, group.values)]):
+        yield from (text for _, text in entries[group])
 
 
 def _in_order(value: str) -> tuple[Decimal, str]:
     """Numbers by their value, then text."""
     found = number(value)
     return _WORST if found is None else found, value
+
+
+def _groups_alike(ranking: Ranking) -> tuple[Group, Group] | None:
+    """The first two groups that may be one, such as EU and eu, or 7 and 7.0."""
+    seen: dict[tuple[object, ...], Group] = {}
+    for group in ranking.groups:
+        other = seen.setdefault(tuple(map(_loosely, group.values)), group.values)
+        if other != group.values:
+            return other, group.values
+    return None
+
+
+def _loosely(value: str) -> object:
+    text = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+    return text if (found := number(text)) is None else found

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from ..inputs.splits import Split
+from ..inputs.text import APOSTROPHES, INVISIBLE, JOINERS
 from ..sketch import sketch_keys
 from .protocol import Sample
 
@@ -17,6 +18,7 @@ _ASCII_WORD = re.compile(r"[\w']+", re.ASCII)
 _ASCII_GAPS_TO_SPACES = bytes(
     byte if byte >= 0x80 or re.match(r"[\w']", chr(byte)) else ord(" ") for byte in range(256)
 )
+_PLAIN_SPELLING = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(INVISIBLE))
 
 
 def words(text: str) -> list[str]:
@@ -24,14 +26,14 @@ def words(text: str) -> list[str]:
 
     Args:
         text: Any text. A word is a run of letters, digits, underscores and apostrophes.
+            A curly apostrophe is part of a word only inside it, and is given as `'`.
 
     Example:
         >>> from aggplan.aggregations import words
         >>> words("Don't stop, don't!")
         ["don't", 'stop', "don't"]
     """
-    pattern = _ASCII_WORD if text.isascii() else _word_pattern()
-    return pattern.findall(_normalise(text))
+    return _words_in(_normalise(text))
 
 
 class WordCount:
@@ -55,10 +57,9 @@ class WordCount:
         for block in split.blocks():
             runs.update(_normalise(block).encode().translate(_ASCII_GAPS_TO_SPACES).split())
         counts: Counter[str] = Counter()
-        find_words = _word_pattern().findall
         for run, count in runs.items():
             text = run.decode()
-            for word in (text,) if text.isascii() else find_words(text):
+            for word in (text,) if text.isascii() else _words_in(text):
                 counts[word] = counts.get(word, 0) + count
         return counts
 
@@ -72,8 +73,17 @@ class WordCount:
         return Sample(sketch=sketch_keys(partial))
 
     def lines(self, result: Counter[str]) -> Iterator[str]:
-        for word, count in sorted(result.items(), key=lambda item: (-item[1], item[0])):
-            yield f"{word}\t{count}"
+        for word in sorted(result, key=lambda word: (-result[word], word)):
+            yield f"{word}\t{result[word]}"
+
+    def notices(self, result: Counter[str]) -> list[str]:
+        return []
+
+
+def _words_in(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return [word.translate(_PLAIN_SPELLING) for word in _word_pattern().findall(text)]
 
 
 def _normalise(text: str) -> str:
@@ -84,4 +94,6 @@ def _normalise(text: str) -> str:
 def _word_pattern() -> re.Pattern[str]:
     characters = map(chr, chain(*_PLANES_WITH_MARKS))
     marks = "".join(char for char in characters if unicodedata.category(char)[0] == "M")
-    return re.compile(rf"[\w'{marks}]+")
+    letters = rf"[\w'{marks}]+"
+    # At a word's edge, a curly apostrophe is a quotation mark.
+    return re.compile(rf"{letters}(?:[{APOSTROPHES}{JOINERS}{INVISIBLE}]{letters})*")

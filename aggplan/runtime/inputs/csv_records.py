@@ -1,63 +1,41 @@
-"""The records of CSV and TSV."""
+"""The rows of CSV and TSV."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from ...errors import InputError
-from .records import Record, TableSplit, group_of, no_column, position
-from .scores import score_mark
+from .quoting import with_quoting
+from .records import TableSplit, no_column
+from .scores import read_score
 from .splits import Split
 from .tables import (
     TOTAL,
+    Quoting,
     Row,
     TableHeader,
-    csv_line,
     find_header,
+    is_total,
     likely_header,
     name_key,
     read_rows,
     split_rows,
 )
-
-_TAIL = 4096
+from .text import Notify
 
 
 @dataclass(frozen=True)
 class CsvSplit(TableSplit):
     header: TableHeader = field(kw_only=True)
-
-    def records(self, column: str, by: Sequence[str]) -> Iterator[Record]:
-        added = self.folder_columns(self.header.names)
-        names = [*self.header.names, *added]
-        at, *by_at = (position(names, name, self.path) for name in (column, *by))
-        order = self.column_order(names)
-
-        def text(score: str) -> str:
-            cells[at] = score
-            return csv_line(cells[place] for place in order)
-
-        for line, cells in self.rows():
-            if added:
-                cells += added.values()
-            group = group_of([cells[place] for place in by_at]) if by_at else ()
-            yield line, cells[at], group, text
+    total_line: int | None = None
+    """The line of a last row that only adds up the others."""
 
     def rows(self) -> Iterator[Row]:
-        with self.lines(self.first_line) as lines:
-            yield from read_rows(lines, self.header, self.path, self.first_line)
+        rows = read_rows(self.lines(self.first_line), self.header, self.path, self.first_line)
+        return (row for row in rows if row[0] != self.total_line) if self.total_line else rows
 
-    def ends_with_total(self) -> bool:
-        if not self.divisible:
-            return False
-        size = min(self.size, _TAIL)
-        with replace(self, start=self.start + self.size - size, size=size).open_bytes() as end:
-            last = end.read().decode("latin-1").strip().rpartition("\n")[2]
-        return bool(TOTAL.fullmatch(last.partition(self.header.delimiter)[0].strip('" ')))
-
-    def _each_record(self, lines: Iterator[str]) -> Iterator[object]:
+    def _skip_records(self, lines: Iterator[str]) -> Iterator[object]:
         header, line = self.header, self.header.line
 
         def rest() -> Iterator[str]:
@@ -67,33 +45,49 @@ class CsvSplit(TableSplit):
                 yield text
 
         for text in islice(lines, header.line - 1, None):
-            if header.quoted and '"' in text:
+            if '"' in text and header.quoting is not Quoting.NONE:
                 # The reader takes as many lines as the record has.
                 next(split_rows(chain([text], rest()), header, self.path, line))
             line += 1
             yield text
 
 
-def describe_csv(file: Split, head: list[str], column: str) -> CsvSplit:
+def describe_csv(file: Split, head: list[str], column: str, notify: Notify) -> CsvSplit:
     wanted = name_key(column)
     header = find_header(head, lambda cells: any(name_key(c.strip('"')) == wanted for c in cells))
     if header is None:
         likely = likely_header(head)
         raise no_column(file.path, column, likely.names if likely else [])
-    table = CsvSplit(**vars(file), header=header)
-    if header.delimiter == "\t" and not _quotes_pair_up(table):
-        table = replace(table, header=header._replace(quoted=False))
-    at = position(header.names, column, file.path)
-    mark = score_mark((cells[at] for _, cells in table.rows()), header.delimiter)
-    names = (*header.names, *table.folder_columns(header.names))
-    return replace(table, names=names, decimal_mark=mark)
+    header = with_quoting(header, file.lines, file.path)
+    table = CsvSplit(**vars(file), header=header).with_columns(header.names)
+    table = table.with_decimal_mark(column, header.delimiter)
+    if total_line := _find_total(table, column):
+        notify(f"{file.path}:{total_line}: this row is the total, and is left out.")
+    return replace(table, total_line=total_line)
 
 
-def _quotes_pair_up(table: CsvSplit) -> bool:
-    with table.lines() as lines:
-        if not any('"' in line for line in lines):
-            return True
-    with suppress(InputError):
-        deque(table.rows(), maxlen=0)
-        return True
-    return False
+def _find_total(table: CsvSplit, column: str) -> int | None:
+    """The line of a last row called "Total". It would beat every record."""
+    delimiter = table.header.delimiter
+    filled = (line for line in table.lines() if line.strip(f'{delimiter}" \n'))
+    [last_line] = deque(filled, maxlen=1)
+    label = last_line.lstrip(f'{delimiter}" ').partition(delimiter)[0].strip('" \n')
+    if not TOTAL.fullmatch(label):
+        return None
+    read_cell = table.cell_reader(column)
+    added, score, line = 0.0, None, None
+    cells: list[str] = []
+    for line, cells in table.rows():
+        added += float(score or 0)
+        try:
+            score = read_score(read_cell(cells).strip(), table.decimal_mark).value
+        except InputError as error:
+            raise InputError(f"{table.path}:{line}: {error}") from None
+    if label not in map(str.strip, cells):
+        return None  # The last line was the header, or only the end of a longer field.
+    if score is None or is_total(float(score), added):
+        return line
+    raise InputError(
+        f'{table.path}:{line}: the last row is called "{label}", but its {column} is not the sum '
+        "of the rows above. If it is a total, remove it. If it is a record, move it up."
+    )

@@ -1,16 +1,14 @@
-"""The records of JSON Lines."""
+"""The rows of JSON Lines."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError
-from .records import Record, TableSplit, group_of, no_column
-from .scores import score_mark
+from .records import TableSplit, no_column
 from .splits import Split
 from .tables import name_key
 
@@ -21,47 +19,57 @@ _LEVELS_NAMED = 4
 _MOST_NAMED = 1000
 
 
+class _JsonRow(NamedTuple):
+    fields: dict[str, Any]
+    text: str
+    from_folders: dict[str, str]
+    """The fields that are not in the text."""
+
+
 @dataclass(frozen=True)
 class JsonSplit(TableSplit):
+    """Its rows have fields by name, and a winning line is written as it was."""
+
     title_lines: int = 0
     """The lines above the first record."""
 
-    def records(self, column: str, by: Sequence[str]) -> Iterator[Record]:
-        from_folders = self.folder_columns(())
+    def rows(self) -> Iterator[tuple[int, _JsonRow]]:
+        for line, text in enumerate(map(str.strip, self.lines(self.first_line)), self.first_line):
+            if not text or line <= self.title_lines:
+                continue
+            # Files joined with `cat` repeat their byte-order mark.
+            if (fields := _json_object(text := text.lstrip("\ufeff"))) is None:
+                raise InputError(
+                    f"{self.path}:{line}: this is not a whole JSON object: {text[:80]}. "
+                    "Put one on each line; the file may be cut off."
+                )
+            added = self.folder_columns(fields) if self.partition else {}
+            fields |= added
+            yield line, _JsonRow(fields, text, added)
 
-        def text(score: str) -> str:
-            if not (added := self.folder_columns(own) if from_folders else None):
-                return written
-            return f"{written[:-1]}, {json.dumps(added, ensure_ascii=False)[1:]}"
+    def cell_reader(self, column: str) -> Callable[[_JsonRow], str]:
+        return lambda row: _text(_field(row.fields, column))
 
-        for line, written, own in self.objects():  # noqa: B007
-            record = own | self.folder_columns(own) if from_folders else own
-            score = _field(record, column)
-            group = group_of([_text(_field(record, name)) for name in by]) if by else ()
-            is_number = isinstance(score, Decimal) and not score.is_nan()
-            yield line, score if is_number else _text(score), group, text
+    def score_reader(self, column: str) -> Callable[[_JsonRow], str | Decimal]:
+        def read(row: _JsonRow) -> str | Decimal:
+            score = _field(row.fields, column)
+            return score if isinstance(score, Decimal) and not score.is_nan() else _text(score)
 
-    def objects(self) -> Iterator[tuple[int, str, dict[str, Any]]]:
-        """Each record's line, text and fields."""
-        with self.lines(self.first_line) as lines:
-            for line, text in enumerate(map(str.strip, lines), self.first_line):
-                if not text or line <= self.title_lines:
-                    continue
-                # Files joined with `cat` repeat their byte-order mark.
-                if (record := _json_object(text := text.lstrip("\ufeff"))) is None:
-                    raise InputError(
-                        f"{self.path}:{line}: this is not a whole JSON object: {text[:80]}. "
-                        "Put one on each line; the file may be cut off."
-                    )
-                yield line, text, record
+        return read
+
+    def line_writer(self, column: str) -> Callable[[_JsonRow, str], str]:
+        def write(row: _JsonRow, score: str) -> str:
+            if not row.from_folders:
+                return row.text
+            return f"{row.text[:-1]}, {json.dumps(row.from_folders, ensure_ascii=False)[1:]}"
+
+        return write
 
 
 def describe_json(file: Split, column: str, title_lines: int) -> JsonSplit:
     table = JsonSplit(**vars(file), title_lines=title_lines)
     _check_key(table, column)
-    scores = (score for _, score, _, _ in table.records(column, ()))
-    texts = takewhile(lambda score: isinstance(score, str), scores)
-    return replace(table, decimal_mark=score_mark(map(str, texts)))
+    return table.with_decimal_mark(column)
 
 
 def title_above_json(head: list[str], column: str) -> int:
@@ -111,11 +119,11 @@ def _text(value: Any) -> str:
 
 def _check_key(table: JsonSplit, column: str) -> None:
     names: dict[str, None] = {}
-    for _, _, record in table.objects():
-        if _field(record, column) is not _ABSENT:
+    for _, row in table.rows():
+        if _field(row.fields, column) is not _ABSENT:
             return
         if len(names) < _MOST_NAMED:
-            names |= dict.fromkeys(_paths(record, _LEVELS_NAMED))
+            names |= dict.fromkeys(_paths(row.fields, _LEVELS_NAMED))
     raise no_column(table.path, column, list(names))
 
 

@@ -35,11 +35,13 @@ class Listed(NamedTuple):
 Children = Callable[[str], Iterable[Listed]]
 
 
-def input_files(paths: Iterable[PathLike]) -> list[str]:
+def input_files(paths: Iterable[PathLike], *, refuse_folder_columns: bool = False) -> list[str]:
     """Replace each folder and pattern with its files, except those such as `_SUCCESS` and `.crc`.
 
     Args:
         paths: Files, folders and patterns. One that is not on this machine is given back as it is.
+        refuse_folder_columns: Whether to refuse a folder that holds others such as `year=2024`.
+            A task that is given one file at a time would lose that column.
 
     Raises:
         InputError: A folder or pattern has no files, or a folder cannot be read.
@@ -53,7 +55,14 @@ def input_files(paths: Iterable[PathLike]) -> list[str]:
         >>> input_files(["out", "hdfs:///logs"])
         ['out/part-0', 'hdfs:///logs']
     """
-    return [file.path for path in paths for file in local_files(path)]
+    files = [file for path in paths for file in local_files(path)]
+    for file in files:
+        if refuse_folder_columns and file.partition:
+            raise InputError(
+                f"{file.path}: this job cannot read the column in the folder name "
+                f'"{file.partition[0]}". Use aggplan run, or name the files to do without it.'
+            )
+    return [file.path for file in files]
 
 
 def local_files(path: PathLike) -> list[Listed]:
@@ -112,8 +121,9 @@ def _walk(entry: Listed, children: Children) -> Iterator[Listed]:
                 "Export it as Parquet first."
             )
         if not _is_hidden(name):
-            own = (name,) if child.is_folder and name.find("=") > 0 else ()
-            yield from _walk(child._replace(partition=entry.partition + own), children)
+            is_partition = child.is_folder and name.find("=") > 0
+            partition = (*entry.partition, name) if is_partition else entry.partition
+            yield from _walk(child._replace(partition=partition), children)
 
 
 def _is_hidden(name: str) -> bool:
@@ -126,7 +136,7 @@ def _choices(pattern: str) -> list[str]:
     if not (choice := _CHOICE.search(pattern)):
         return [pattern]
     before, after = pattern[: choice.start()], pattern[choice.end() :]
-    return [each for word in choice[1].split(",") for each in _choices(before + word + after)]
+    return [path for word in choice[1].split(",") for path in _choices(before + word + after)]
 
 
 def _children(folder: str) -> list[Listed]:

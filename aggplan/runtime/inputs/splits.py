@@ -16,9 +16,10 @@ from ...errors import InputError
 from .files import BLOCK, HEAD, BlockStream, decompressor, open_bytes, reading
 from .paths import PathLike, is_uri, local_files
 from .tables import MAX_FIELD, bounded_lines
-from .text import Notify, find_encoding, ignore
+from .text import APOSTROPHES, INVISIBLE, JOINERS, Notify, check_western, find_encoding, ignore
 
 MIN_SPLIT = 16_000
+MAX_WORD = 16_000_000
 PARQUET = "parquet"
 """The encoding of a Parquet file, which is not text."""
 _PARQUET_START = re.compile(rb"PAR1[\x00-\x08\x15-\x19]")
@@ -26,7 +27,7 @@ _WINDOW = 4096
 _BUFFER = 1 << 16
 # Best first. None of these is part of a word, or changes how its neighbours are lower-cased.
 _BYTE_GAPS = [re.compile(gap) for gap in (rb"\n", rb"[ \t,;|/()<>=\"-]", rb"\r(?=[^\n])")]
-_NOT_WORD = re.compile(r"[^\w']")
+_NOT_WORD = re.compile(rf"[^\w'{APOSTROPHES}{JOINERS}{INVISIBLE}]")
 
 
 @dataclass(frozen=True)
@@ -49,24 +50,24 @@ class Split:
 
     def blocks(self) -> Iterator[str]:
         """The text in blocks of about 1 MB that end between words."""
-        held: list[str] = []
+        held = ""
         with self.open() as file:
             while text := file.read(BLOCK):
-                if (cut := _last_gap(text)) is None:
-                    held.append(text)
-                    continue
-                if block := "".join([*held, text[:cut]]):
-                    yield block
-                held = [text[cut:]]
-        if block := "".join(held):
-            yield block
+                if (cut := _last_gap(text)) is not None:
+                    yield held + text[:cut]
+                    held = text[cut:]
+                elif len(held := held + text) > MAX_WORD:
+                    raise InputError(
+                        f"{self.path} has a word of over {MAX_WORD // 10**6} MB, the limit for one "
+                        f"word: {held[:40].strip()}... Check that the file is text."
+                    )
+        yield held
 
-    @contextmanager
-    def lines(self, first: int = 1) -> Iterator[Iterable[str]]:
+    def lines(self, first: int = 1) -> Iterator[str]:
         """The lines, numbered from `first` in the error for one that is too long."""
         with self.open() as text:
             is_short = self.divisible and self.size < MAX_FIELD
-            yield text if is_short else bounded_lines(text, self.path, first)
+            yield from text if is_short else bounded_lines(text, self.path, first)
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
@@ -101,6 +102,7 @@ def whole_file(path: PathLike, notify: Notify = ignore) -> Split:
         return Split(str(Path(name).resolve()), PARQUET, size, divisible=True)
     with open_bytes(name) as content:
         encoding = find_encoding(content, name, notify)
+        check_western(content, encoding, name)
     start = _mark_length(head)
     divisible = not decompressor(head) and not encoding.startswith(("utf-16", "utf-32"))
     return Split(str(Path(name).resolve()), encoding, size - start, start, divisible)

@@ -23,8 +23,8 @@ def split_tables(
 ) -> list[TableSplit]:
     r"""Cut tables between records, into splits for `TopK.map` and `ChooseBest.map`.
 
-    Each file's encoding, separator, header and decimal mark are found here, once, and its splits
-    carry them to the tasks.
+    Each file's encoding, separator, quoting, header and decimal mark are found here, once, and
+    its splits carry them to the tasks.
 
     Args:
         paths: CSV, TSV, JSON Lines or Parquet files with the same columns, or folders or patterns
@@ -48,15 +48,13 @@ def split_tables(
         (('name', 'score'), ',')
     """
     described = [
-        (describe_table(file, column), n) for file, n in splits_per_file(paths, count, notify)
+        (describe_table(file, column, notify), pieces)
+        for file, pieces in splits_per_file(paths, count, notify)
     ]
-    tables = [(table, pieces) for table, pieces in described if table]
-    splits = []
-    for table, pieces in tables:
-        if table.ends_with_total():
-            notify(f"{table.path} seems to end with a total, which is ranked like any record.")
-        splits += table.like(tables[0][0]).cut(pieces)
-    return splits
+    tables = [table for table, _ in described if table]
+    return [
+        split for table, pieces in described if table for split in table.like(tables[0]).cut(pieces)
+    ]
 
 
 def split_input(
@@ -68,12 +66,11 @@ def split_input(
     return split_tables(paths, count, column, notify)
 
 
-def describe_table(file: Split, column: str) -> TableSplit | None:
+def describe_table(file: Split, column: str, notify: Notify = ignore) -> TableSplit | None:
     """Find out how a whole file is written. None if it is blank."""
     if file.encoding == PARQUET:
         return describe_parquet(file, column)
-    with file.lines() as lines:
-        opening = next(filter(None, map(str.strip, lines)), None)
+    opening = next(filter(None, map(str.strip, file.lines())), None)
     if opening is None:
         return None
     if opening == "[" or opening.startswith("[{"):
@@ -83,13 +80,12 @@ def describe_table(file: Split, column: str) -> TableSplit | None:
     head = list(islice(_first_lines(file), HEAD_LINES))
     if title_lines := title_above_json(head, column):
         return describe_json(file, column, title_lines)
-    return describe_csv(file, head, column)
+    return describe_csv(file, head, column, notify)
 
 
 def _first_lines(file: Split) -> Iterator[str]:
     size = 0
-    with file.lines() as lines:
-        for line in lines:
-            yield line
-            if (size := size + len(line)) > _HEAD_SIZE:
-                return
+    for line in file.lines():
+        yield line
+        if (size := size + len(line)) > _HEAD_SIZE:
+            return

@@ -6,9 +6,11 @@ the rows' shape, where here the separator is the one under which the wanted colu
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from itertools import islice, pairwise
 from typing import IO, NamedTuple
@@ -20,9 +22,19 @@ HEAD_LINES = 200
 MAX_FIELD = 256_000_000
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _ROWS_COMPARED = 5
+_ESCAPE = re.compile(r'\\([\\"])')
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
+
+
+class Quoting(Enum):
+    """How a quotation mark inside a field is written."""
+
+    DOUBLED = auto()
+    BACKSLASH = auto()
+    NONE = auto()
+    """No field is quoted, so the mark is an ordinary character."""
 
 
 class TableHeader(NamedTuple):
@@ -34,8 +46,14 @@ class TableHeader(NamedTuple):
     """The line on which the header starts."""
     padded: bool = False
     """Whether spaces stand around the cells."""
-    quoted: bool = True
-    """False where quotation marks are ordinary characters, as in most TSV."""
+    quoting: Quoting = Quoting.DOUBLED
+
+
+class _Candidate(NamedTuple):
+    """The header that is found under one delimiter."""
+
+    fits_the_rows: bool
+    header: TableHeader
 
 
 def name_key(name: str) -> str:
@@ -45,14 +63,19 @@ def name_key(name: str) -> str:
 
 def find_header(head: Sequence[str], is_header: Callable[[list[str]], bool]) -> TableHeader | None:
     """The first row that `is_header` accepts, under the delimiter that best fits the rest."""
-    found = [_header_under(delimiter, head, is_header) for delimiter in DELIMITERS]
-    best = max(filter(None, found), key=lambda candidate: candidate[0], default=None)
-    return best[1] if best else None
+    found = filter(None, (_header_under(delimiter, head, is_header) for delimiter in DELIMITERS))
+    best = max(found, key=lambda c: (c.fits_the_rows, len(c.header.names)), default=None)
+    return best.header if best else None
 
 
 def likely_header(head: Sequence[str]) -> TableHeader | None:
     """The row that looks most like a header, to name the columns in an error."""
     return find_header(head, lambda cells: cells[0][:1] != "#" and cells[0] != "sep=")
+
+
+def is_total(total: float, added: float) -> bool:
+    """Whether a total is the sum of rows that may be rounded."""
+    return math.isclose(total, added, rel_tol=0.02, abs_tol=1e-9)
 
 
 def bounded_lines(text: IO[str], name: str, first: int = 1) -> Iterator[str]:
@@ -61,7 +84,7 @@ def bounded_lines(text: IO[str], name: str, first: int = 1) -> Iterator[str]:
         if len(line) == MAX_FIELD:
             raise InputError(
                 f"{name}:{number}: the line is longer than {MAX_FIELD // 10**6} MB, the limit for "
-                "one record. Remove it, or close its quoted field."
+                "one record. Shorten or remove it."
             )
         yield line
 
@@ -93,11 +116,12 @@ def split_rows(
     """Every row as it stands, from the header's line on."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD))
     line = start = max(first, header.line)
+    lines = islice(lines, start - first, None)
     reader = csv.reader(
-        islice(lines, start - first, None),
+        _doubled(lines, header.delimiter) if header.quoting is Quoting.BACKSLASH else lines,
         delimiter=header.delimiter,
         skipinitialspace=header.padded,
-        quoting=csv.QUOTE_MINIMAL if header.quoted else csv.QUOTE_NONE,
+        quoting=csv.QUOTE_NONE if header.quoting is Quoting.NONE else csv.QUOTE_MINIMAL,
         strict=True,
     )
     try:
@@ -107,7 +131,7 @@ def split_rows(
     except csv.Error as error:
         raise InputError(
             f"{name}:{line}: a quoted field is not closed properly ({error}). "
-            'Close it, and write a quotation mark inside it as "".'
+            'Close it. Inside it, write each quotation mark as "".'
         ) from None
 
 
@@ -117,35 +141,59 @@ def csv_line(cells: Iterable[str]) -> str:
     return line.getvalue()[:-2]
 
 
+def _doubled(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    """Spark's CSV as standard CSV. The csv module would unescape fields with no quotes too."""
+    gap = re.escape(delimiter)
+    quoted_field = re.compile(rf'(?:^|(?<={gap}))"((?:[^"\\]|\\["\\])*+)("(?={gap}|[\r\n]|\Z))?')
+    is_open = False
+
+    def convert(field: re.Match[str]) -> str:
+        nonlocal is_open
+        is_open = not field[2]
+        if is_open and field.end() < len(field.string):
+            raise csv.Error("a backslash or a quotation mark is out of place")
+        text = _ESCAPE.sub(r"\1", field[1]).replace('"', '""')
+        return f'"{text}' if is_open else f'"{text}"'
+
+    for line in lines:
+        yield (
+            quoted_field.sub(convert, f'"{line}')[1:]
+            if is_open
+            else quoted_field.sub(convert, line)
+        )
+
+
 def _header_under(
     delimiter: str, head: Sequence[str], is_header: Callable[[list[str]], bool]
-) -> tuple[tuple[bool, int], TableHeader] | None:
-    rows = [(line, _cells_at(head, line, delimiter)) for line in range(1, len(head) + 1)]
-    rows = [(line, cells) for line, cells in rows if "".join(cells).strip()]
-    matches = [row for row in rows if is_header([cell.strip() for cell in row[1]])]
+) -> _Candidate | None:
+    rows = {line: _cells_at(head, line, delimiter) for line in range(1, len(head) + 1)}
+    rows = {line: cells for line, cells in rows.items() if _filled(cells)}
+    matches = [line for line, cells in rows.items() if is_header([c.strip() for c in cells])]
     if not matches:
         return None
     # A title may name columns too, but it stands alone in its row, or above a header unlike it.
-    adjacent = any([above, below] == matches[:2] for above, below in pairwise(rows))
-    if adjacent and len(matches[0][1]) > len(matches[1][1]) > 1:
+    are_adjacent = matches[:2] in map(list, pairwise(rows))
+    if are_adjacent and len(rows[matches[0]]) > len(rows[matches[1]]) > 1:
         del matches[0]
-    line, cells = next((row for row in matches if _filled(row[1]) > 1), matches[0])
-    names = [cell.strip() for cell in cells]
-    below = [cells for at, cells in rows if at > line][:_ROWS_COMPARED]
-    while not names[-1] and not any("".join(row[len(names) - 1 :]).strip() for row in below):
+    line = next((match for match in matches if _filled(rows[match]) > 1), matches[0])
+    names = [cell.strip() for cell in rows[line]]
+    padded = f"{delimiter} " in head[line - 1] and names != rows[line]
+    below = [cells for at, cells in rows.items() if at > line][:_ROWS_COMPARED]
+    while not names[-1] and not any(_filled(cells[len(names) - 1 :]) for cells in below):
         names.pop()
-    fits = len(names) > 1 and (not below or any(len(row) >= len(names) for row in below))
-    padded = f"{delimiter} " in head[line - 1] and any(cell != cell.strip() for cell in cells)
+    fits = len(names) > 1 and (not below or any(len(cells) >= len(names) for cells in below))
     if padded:
         names = [name.removeprefix('"').removesuffix('"') for name in names]
-    return (fits, len(names)), TableHeader(delimiter, tuple(names), line, padded)
+    return _Candidate(fits, TableHeader(delimiter, tuple(names), line, padded))
 
 
 def _cells_at(head: Sequence[str], line: int, delimiter: str) -> list[str]:
-    with suppress(csv.Error):
-        # A name may hold a line break, but a stray quotation mark must not swallow the header.
-        return next(csv.reader(head[line - 1 : line + 3], delimiter=delimiter, strict=True), [])
-    return head[line - 1].rstrip("\n").split(delimiter)
+    # A name may hold a line break, but a stray quotation mark must not swallow the header.
+    lines = head[line - 1 : line + 3]
+    for reading in (lines, _doubled(lines, delimiter)):
+        with suppress(csv.Error):
+            return next(csv.reader(reading, delimiter=delimiter, strict=True), [])
+    return lines[0].rstrip("\n").split(delimiter)
 
 
 def _filled(cells: Iterable[str]) -> int:

@@ -1,4 +1,4 @@
-"""Finding a file's encoding, for every reader.
+"""Finding a file's encoding, for every reader, and the characters that typesetting adds.
 
 charset-normalizer is not used: Hadoop tasks run this with only the standard library, and it takes
 some short UTF-8 and Windows-1252 files for other encodings.
@@ -6,15 +6,24 @@ some short UTF-8 and Windows-1252 files for other encodings.
 
 import codecs
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import IO
 
 from ...errors import InputError
 from .files import BLOCK, HEAD
+from .tables import MAX_FIELD
 
 Notify = Callable[[str], None]
+
+APOSTROPHES = "\u2018\u2019\u02bc\u00b4\uff07"
+"""What editors and keyboards put for the ' inside a word."""
+JOINERS = "\u200c\u200d"
+"""Part of the spelling in Persian and in the scripts of India."""
+INVISIBLE = "\u00ad\u2060"
+"""The soft hyphen and the word joiner, which only steer line breaks."""
 
 # UTF-32's mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -24,6 +33,10 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_WESTERN = ("cp1252", "latin-1")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+_LONGEST_WESTERN_RUN = 3
+_RUNS_COMPARED = 100_000
 
 
 def ignore(notice: str) -> None:
@@ -58,6 +71,58 @@ def find_encoding(file: IO[bytes], name: str, notify: Notify) -> str:
     windows = _decodes(file, "cp1252")
     notify(f"{name} is not UTF-8: read as Latin-1{' (Windows-1252)' if windows else ''}.")
     return "cp1252" if windows else "latin-1"
+
+
+def check_western(file: IO[bytes], encoding: str, name: str) -> None:
+    """Refuse a file that is taken for Latin-1, where that would garble most of its letters."""
+    if encoding not in _WESTERN:
+        return
+    file.seek(0)
+    runs: Counter[bytes] = Counter()
+    for block in iter(partial(file.read, BLOCK), b""):
+        runs.update(_NOT_ASCII.findall(block))
+        if runs.total() > _RUNS_COMPARED:
+            break
+    sizes = {run: len(run) * count for run, count in runs.items()}
+    foreign = sum(size for run, size in sizes.items() if not _is_western(run))
+    if 2 * foreign > sum(sizes.values()):
+        raise InputError(
+            f"{name} is neither UTF-8 nor Latin-1: it is damaged, or in another encoding. "
+            "Convert it, as with: iconv -c -f ENCODING -t UTF-8"
+        )
+
+
+def decode_line(line: bytes) -> str:
+    """The text of one line that mrjob or Hadoop has cut from a file.
+
+    Args:
+        line: UTF-8, Windows-1252 or Latin-1.
+
+    Raises:
+        InputError: The line is too long, or is from a file that mrjob cannot read as text.
+
+    Example:
+        >>> from aggplan.aggregations import decode_line
+        >>> decode_line(b"caf\\xe9")
+        'café'
+    """
+    if len(line) > MAX_FIELD:
+        raise InputError(f"a line is longer than {MAX_FIELD // 10**6} MB, the limit. Shorten it.")
+    if 0 in line:
+        raise InputError(
+            "a line holds NUL, so its file is UTF-16, binary, or compressed in a way that mrjob "
+            "does not read. Save it as UTF-8 text, or use aggplan run."
+        )
+    for encoding in ("utf-8", "cp1252"):
+        with suppress(UnicodeDecodeError):
+            return line.decode(encoding)
+    return line.decode("latin-1")
+
+
+def _is_western(run: bytes) -> bool:
+    """Accented letters seldom stand side by side, and seldom spell UTF-8 by chance."""
+    is_utf_8 = "\ufffd" not in run.decode(errors="replace")
+    return not is_utf_8 and len(set(run)) <= _LONGEST_WESTERN_RUN
 
 
 def _decodes(file: IO[bytes], encoding: str) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import tracemalloc
 
 import pytest
@@ -32,7 +33,7 @@ ALIASES = "".join(f"  a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in ra
 )
 def test_nesting(text, save):
     message = refusal(read_topology, save(text))
-    assert message.startswith("file:1: ") and "deep" in message
+    assert message.startswith("file:1: ") and re.search("deep|depth", message)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +91,22 @@ def test_nothing_is_run_or_followed(text, fault, save, tmp_path):
     save("cross_zone: $1/GB", "other")
     assert fault in refusal(read_topology, save(text))
     assert not (tmp_path / "made").exists()
+
+
+def test_xml_is_read_up_to_its_limit_of_depth(save):
+    def nested(depth):
+        return save(
+            f'<topology>{"<a>" * depth}<node name="h" rack="/r"/>{"</a>" * depth}</topology>'
+        )
+
+    assert read_topology(nested(98)).hosts == ("h",)
+    assert "file:1: elements nest over 100 deep" in refusal(read_topology, nested(99))
+
+
+def test_entities_in_an_attribute_do_not_fill_the_memory(save):
+    entities = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(12))
+    text = f'<!DOCTYPE t [<!ENTITY a0 "x">{entities}]><topology name="&a12;"/>'
+    assert "entit" in refusal(read_topology, save(text))
 
 
 def test_an_external_dtd_is_not_read(save):

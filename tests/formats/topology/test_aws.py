@@ -7,7 +7,7 @@ import yaml
 
 from aggplan import plan, read_chunks, read_topology
 
-from ..samples import CASES, case, notes, parse, refusal
+from ..samples import CASES, case, parse, refusal
 
 SUBNETS = json.loads(case("subnets.json"))["Subnets"]
 
@@ -39,8 +39,8 @@ def test_two_vpcs_with_the_same_addresses_are_refused(block):
     assert "--filters Name=vpc-id" in refusal(read_topology, {"Subnets": [*SUBNETS, other]})
 
 
-def test_one_page_of_several_is_noted():
-    assert "only one page" in notes(read_topology({"Subnets": SUBNETS, "NextToken": "x"}))
+def test_one_page_of_several_is_refused():
+    assert "only one page" in refusal(read_topology, {"Subnets": SUBNETS, "NextToken": "x"})
 
 
 @pytest.mark.parametrize(

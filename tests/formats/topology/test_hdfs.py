@@ -1,5 +1,7 @@
 """What `hdfs dfsadmin` prints."""
 
+import re
+
 import pytest
 
 from ..samples import RACKS, fixture, notes, parse, racks, refusal
@@ -59,3 +61,22 @@ def test_a_report_that_is_cut_off():
         "file:5: 4 datanodes are live, but 3 are listed."
     )
     assert "dn4 has no details" in refusal(parse, text[: text.index("Hostname: dn4")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rack: /r\n 10.0.0.1:1 (a) Decommission In Progress\n 10.0.0.2:1 (b) Decommissioned\n",
+        "Live datanodes (2):\n"
+        "Name: 10.0.0.1:1 (a)\nDecommission Status : Decommission in progress\n"
+        "Name: 10.0.0.2:1 (b)\nDecommission Status : Decommissioned\n",
+        "host,rack,status\na,/r,Draining\nb,/r,decommissioned\n",
+        '{"items": [{"hostname": "a", "rackId": "/r", "commissionState": "COMMISSIONED"},'
+        '{"hostname": "b", "rackId": "/r", "commissionState": "DECOMMISSIONED"}]}',
+    ],
+    ids=["printTopology", "report", "table", "Cloudera"],
+)
+def test_a_decommissioned_host_is_left_out(text):
+    topology = parse(text)
+    assert topology.hosts == ("a",)
+    assert re.search(r"Left out as [a-z ]+: b\.", notes(topology))

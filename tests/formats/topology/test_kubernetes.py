@@ -155,3 +155,18 @@ def test_a_table_in_colour():
 
 def test_a_row_that_starts_with_none_is_no_xml():
     assert racks(parse("ZONE     NAME\n<none>   a\nz        b\n")) == [["a"], ["b"]]
+
+
+def test_kubectl_describe_is_refused_with_the_command_to_run():
+    text = 'Name:     n1\nRoles:    agent\nLabels:   a=b\nAnnotations:  c:\n   {"d": 1}\n'
+    assert "kubectl get nodes -o json" in refusal(parse, text)
+
+
+def test_one_page_of_several_is_refused_until_the_last_follows_it():
+    def page(name, token):
+        items = [{"metadata": {"name": name}}]
+        list_ = {"apiVersion": "v1", "kind": "NodeList", "metadata": {"continue": token}}
+        return json.dumps(list_ | {"items": items}) + "\n"
+
+    assert "file:1: this is only one page" in refusal(parse, page("a", "next"))
+    assert parse(page("a", "next") + page("b", "")).hosts == ("a", "b")

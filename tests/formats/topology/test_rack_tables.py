@@ -77,7 +77,7 @@ def test_a_host_in_two_racks():
 
 
 def test_names_that_differ_in_case_are_noted():
-    assert "kept apart: /r1, /R1." in notes(parse("h1 /r1\nh2 /R1\n"))
+    assert "kept apart: h1, H1." in notes(parse("h1 /r1\nH1 /r2\n"))
 
 
 def test_cassandras_properties():
@@ -149,3 +149,20 @@ def test_subnets_in_a_table(text):
 
 def test_the_subnet_beside_a_machine_is_not_the_machine():
     assert parse("host,subnet,zone\na,10.0.0.0/24,x\nb,10.0.1.0/24,y").hosts == ("a", "b")
+
+
+@pytest.mark.parametrize("level", ["zone", "rack"])
+@pytest.mark.parametrize(
+    ("first", "second", "is_noted"),
+    [
+        ("east", "east.", True),
+        ("east", "East", True),
+        ("us-east-1", "us_east 1", True),
+        ("rack1", "rack-01", True),
+        ("r1-1", "r11", False),
+        ("east", "west", False),
+    ],
+)
+def test_places_that_look_alike_are_noted_once(first, second, is_noted, level):
+    found = notes(parse(f"host,{level}\nh1,{first}\nh2,{second}\n"))
+    assert found.count("are kept apart") == found.count(f'"{first}", "{second}"') == is_noted

@@ -45,7 +45,7 @@ def test_a_method_and_its_drop_in_give_stocks_partitions(sc, method):
         ours = getattr(pairs(sc, 3), method)(**keywords)
     assert by_partition(ours) == by_partition(dropped_in) == by_partition(stock)
     assert ours.partitioner == dropped_in.partitioner == stock.partitioner
-    assert last_run().combined
+    assert last_run().planned
 
 
 def test_nothing_runs_before_an_action_and_a_join_needs_no_shuffle(sc, counted):
@@ -108,7 +108,7 @@ def test_input_that_is_partitioned_already_is_not_shuffled_again(sc):
 def test_calls_leave_no_accumulators(sc):
     before = set(accumulators._accumulatorRegistry)
     assert reduce_by_key(sc.parallelize([("a", 1), ("a", 2)], 2), add, 1).collect() == [("a", 3)]
-    assert not last_run().combined
+    assert not last_run().planned
     assert set(accumulators._accumulatorRegistry) == before
 
 
@@ -156,5 +156,5 @@ def test_keys_spill_beyond_the_workers_memory(sc, monkeypatch):
     monkeypatch.setattr("pyspark.RDD._memory_limit", lambda _: 1)
     with forced():
         assert rdd.reduceByKey(add_and_look, 2).collectAsMap() == dict.fromkeys(range(3000), 8)
-    assert last_run().combined
+    assert last_run().planned
     assert spills.value > 0

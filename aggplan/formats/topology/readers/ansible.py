@@ -103,25 +103,25 @@ class _Inventory:
         self._name, self._ranges = name, HostRanges()
 
     def add_hosts(self, pattern: Field, group: str, variables: Iterable[tuple[str, Field]]) -> None:
-        own = _by_role(variables)
+        by_role = _by_role(variables)
         for name in pattern.parse(self._expand):
             host = self._hosts.setdefault(name, _Host(pattern))
             host.groups.add(group)
-            host.variables |= own
+            host.variables |= by_role
 
     def description(self, notes: list[str]) -> Description:
         groups = {name: self._groups_of(host) for name, host in self._hosts.items()}
         values = {name: self._values(self._hosts[name], groups[name]) for name in groups}
-        if values and not any(own["zone"] or own["rack"] for own in values.values()):
-            for name, own in values.items():
-                own["rack"] = "/".join(filter(is_rack_name, groups[name]))
-            notes = [*notes, self._note_on_groups([own["rack"] for own in values.values()])]
-        zoned = any(own["zone"] or own["region"] for own in values.values())
+        if values and not any(roles["zone"] or roles["rack"] for roles in values.values()):
+            for name, roles in values.items():
+                roles["rack"] = "/".join(filter(is_rack_name, groups[name]))
+            notes = [*notes, self._note_on_groups([roles["rack"] for roles in values.values()])]
+        zoned = any(roles["zone"] or roles["region"] for roles in values.values())
         entries = []
-        for name, own in values.items():
-            place = tuple(own[level].strip("/") for level in ("region", "zone", "rack"))
-            place = place if zoned else rack_path(own["rack"])
-            entries.append(host_entry(name, [own["address"]], place, self._hosts[name].where))
+        for name, roles in values.items():
+            place = tuple(roles[level].strip("/") for level in ("region", "zone", "rack"))
+            place = place if zoned else rack_path(roles["rack"])
+            entries.append(host_entry(name, [roles["address"]], place, self._hosts[name].where))
         return (zone_tree if zoned else hadoop_tree)(entries, self._name, notes)
 
     def _note_on_groups(self, racks: list[str]) -> str:
@@ -146,7 +146,9 @@ class _Inventory:
 
     def _groups_of(self, host: _Host) -> list[str]:
         """In Ansible's order, in which a later group's variable wins: by depth, then by name."""
-        depths = {g: depth for own in host.groups for g, depth in self._lineage(own).items()}
+        depths = {
+            name: depth for group in host.groups for name, depth in self._lineage(group).items()
+        }
         return sorted(depths, key=lambda group: (depths[group], group))
 
     def _lineage(self, group: str, below: int = 0) -> dict[str, int]:
@@ -216,4 +218,4 @@ def _named(members: Field) -> Iterator[tuple[str, Field]]:
     """The members of a mapping, or those that a list or a lone name gives without any content."""
     if isinstance(members.value, dict):
         return members.members()
-    return ((each.text(), each._replace(value=None)) for each in members.each())
+    return ((name.text(), name._replace(value=None)) for name in members.one_or_more())

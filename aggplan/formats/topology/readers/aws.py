@@ -23,6 +23,10 @@ class _CidrBlock(NamedTuple):
 
 
 def read_subnets(document: Field) -> Description:
+    if document.has("NextToken") and document.get("NextToken").optional_text():
+        raise document.get("NextToken").error(
+            f"this is only one page of the subnets. List them all with: {COMMAND}"
+        )
     subnets = document.get("Subnets") if document.has("Subnets") else document
     blocks = [block for subnet in subnets.items() for block in _blocks(subnet)]
     if not blocks:
@@ -32,17 +36,15 @@ def read_subnets(document: Field) -> Description:
         host_entry(str(addresses), (), (_region(zone), zone, ""), where)
         for addresses, zone, _, where in blocks
     ]
-    partial = document.has("NextToken") and document.get("NextToken").optional_text()
-    notes = ["This is only one page of the subnets. List them without --max-items."]
-    return zone_tree(entries, document.name, notes if partial else [])
+    return zone_tree(entries, document.name, [])
 
 
 def _blocks(subnet: Field) -> Iterator[_CidrBlock]:
     zone = subnet.need("AvailabilityZone").text()
     ipv6 = [
-        each.get("Ipv6CidrBlock")
-        for each in subnet.get("Ipv6CidrBlockAssociationSet").items()
-        if str(each.get("Ipv6CidrBlockState").get("State").value).lower() != "disassociated"
+        entry.get("Ipv6CidrBlock")
+        for entry in subnet.get("Ipv6CidrBlockAssociationSet").items()
+        if str(entry.get("Ipv6CidrBlockState").get("State").value).lower() != "disassociated"
     ]
     for block in [subnet.get("CidrBlock"), *ipv6] if ipv6 else [subnet.need("CidrBlock")]:
         if block.optional_text():
@@ -63,7 +65,7 @@ def _region(zone: str) -> str:
 def _refuse_overlaps(blocks: Sequence[_CidrBlock]) -> None:
     """Separate VPCs may use the same addresses, which then lie in no one zone."""
     outer = None
-    for block in sorted(blocks, key=lambda each: (each.addresses.version, each.addresses)):
+    for block in sorted(blocks, key=lambda block: (block.addresses.version, block.addresses)):
         if outer is None or block.addresses.network_address not in outer.addresses:
             outer = block
         elif block.zone != outer.zone:

@@ -9,14 +9,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element
 
 from ....errors import InputError
 from ....model.topology import LinkSpec, Node
 from ....model.wording import listed
 from ...io.document import Field
 from ...io.limits import MAX_DEPTH
-from ...io.xml_elements import attribute, file_and_line, own_text
+from ...io.xml_elements import Element, attribute, file_and_line, own_text
 from ..description import Description, unreachable
 from .native import host_settings, link_settings, node_kind
 
@@ -42,7 +41,7 @@ def read_graphml(root: Element) -> Description:
     keys = {attribute(key, "id"): key for key in root.findall("key")}
     names = {id: key.get("attr.name", id).lower() for id, key in keys.items()}
 
-    def entries(tag: str, own: Iterable[str]) -> list[_Entry]:
+    def entries(tag: str, required: Iterable[str]) -> list[_Entry]:
         defaults = {
             names[id]: own_text(default)
             for id, key in keys.items()
@@ -57,7 +56,7 @@ def read_graphml(root: Element) -> Description:
             }
             label = next(element.iter("nodelabel"), None)
             drawn = {"label": own_text(label)} if label is not None else {}
-            identity = {key: attribute(element, key) for key in own}
+            identity = {key: attribute(element, key) for key in required}
             found.append(_Entry(defaults | drawn | data | identity, file_and_line(element)))
         return found
 

@@ -10,7 +10,15 @@ from ....errors import InputError
 from ....model.topology.addresses import is_address, without_port
 from ....model.wording import listed
 from ...io.document import Field
-from ..description import Description, HostEntry, hadoop_tree, host_entry, left_out, rack_path
+from ..description import (
+    Description,
+    HostEntry,
+    hadoop_tree,
+    host_entry,
+    is_out_of_service,
+    left_out,
+    rack_path,
+)
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 PRINTED_TOPOLOGY = re.compile(r"^[ \t]*Rack[ \t]*:[ \t]*(/|\S+\s+\d+\.\d+\.\d)", _FLAGS)
@@ -36,6 +44,7 @@ class _Datanode:
     hostname: str | None = None
     """What the datanode calls itself."""
     rack: str | None = None
+    state: str | None = None
     whole: bool = False
 
     @property
@@ -61,7 +70,7 @@ def read_printed_topology(text: str, name: str) -> Description:
         if heading := _RACK.fullmatch(line):
             rack, empty_rack_at = heading[1], where
         elif rack and (entry := _DATANODE.fullmatch(line)) and _is_whole(entry, datanodes):
-            datanodes.append(_Datanode(entry[1], where, entry[2], rack=rack))
+            datanodes.append(_Datanode(entry[1], where, entry[2], rack=rack, state=entry[3]))
             empty_rack_at = None
         elif rack and not _NOISE.match(line):
             raise InputError(
@@ -105,6 +114,7 @@ def read_report(text: str, name: str) -> Description:
             node.hostname = value
         elif node:
             node.rack = value if label == "rack" else node.rack
+            node.state = value if label == "decommission status" else node.state
             # The rack, if there is one, is printed before these.
             node.whole |= label in ("decommission status", "configured capacity")
     live, dead = sections["live"] + sections[""], sections["dead"]
@@ -128,6 +138,9 @@ def _check_whole(live: Sequence[_Datanode], count: _Count | None, name: str) -> 
 
 def _tree(datanodes: Sequence[_Datanode], name: str, notes: list[str]) -> Description:
     """A host goes by its name where that tells it apart, else by its address, else its port."""
+    gone = [node.name for node in datanodes if is_out_of_service(node.state)]
+    datanodes = [node for node in datanodes if not is_out_of_service(node.state)]
+    notes = [*notes, *left_out(gone, "decommissioned")]
     addresses: dict[str, set[str]] = defaultdict(set)
     racks: dict[str, set[str | None]] = defaultdict(set)
     endpoints: dict[str, set[str]] = defaultdict(set)
@@ -137,10 +150,10 @@ def _tree(datanodes: Sequence[_Datanode], name: str, notes: list[str]) -> Descri
         endpoints[node.address].add(node.endpoint)
 
     def host(node: _Datanode) -> HostEntry:
-        own = node.name if len(addresses[node.name]) == 1 else node.address
-        own = own if len(racks[node.address]) == 1 else node.endpoint
+        host_name = node.name if len(addresses[node.name]) == 1 else node.address
+        host_name = host_name if len(racks[node.address]) == 1 else node.endpoint
         others = (node.address, node.resolved, node.hostname)
-        return host_entry(own, others, rack_path(node.rack), node.where)
+        return host_entry(host_name, others, rack_path(node.rack), node.where)
 
     if shared := [a for a, found in endpoints.items() if len(found) > 1 and len(racks[a]) == 1]:
         notes.append(f"Datanodes that share an address are one host: {listed(shared)}.")

@@ -58,6 +58,7 @@ class _Pod(NamedTuple):
 
 
 def read_kubernetes(*documents: Field) -> Description:
+    _check_last_page(documents)
     name, kinds = documents[0].name, defaultdict(list)
     for document in documents:
         for kind, item in _items(document):
@@ -131,11 +132,22 @@ def _node_tree(nodes: Sequence[_Node], name: str, notes: list[str]) -> Descripti
     return zone_tree(entries, name, notes)
 
 
+def _check_last_page(documents: Sequence[Field]) -> None:
+    """The API server gives a long list in pages, and a token on each but the last."""
+    lists = (document for document in documents if document.has("items"))
+    for page in {page.get("kind").optional_text(): page for page in lists}.values():
+        if (token := page.get("metadata").get("continue")).optional_text():
+            raise token.error(
+                "this is only one page of a longer list. Get all of it with: "
+                "kubectl get nodes -o json"
+            )
+
+
 def _items(document: Field) -> Iterator[tuple[str, Field]]:
     """Each object with its kind. The API server gives the kind only once, as in PodList."""
     is_list = document.has("items")
     common = (document.get("kind").optional_text() or "") if is_list else ""
-    for item in (document.get("items") if is_list else document).each():
+    for item in (document.get("items") if is_list else document).one_or_more():
         kind = item.get("kind").optional_text() or common
         yield kind.lower().removesuffix("list") or "node", item
 
@@ -149,7 +161,7 @@ def _node(item: Field) -> _Node:
     spellings = [entry.get("address").optional_text() for entry in status.get("addresses").items()]
     spellings.append(label("kubernetes.io/hostname"))
     subnets = [
-        each.optional_text() for each in (spec.get("podCIDR"), *spec.get("podCIDRs").items())
+        cidr.optional_text() for cidr in (spec.get("podCIDR"), *spec.get("podCIDRs").items())
     ]
     ready = all(
         str(condition.get("status").value).lower() == "true"
@@ -178,7 +190,7 @@ def _place(label: Callable[[str], str | None]) -> Place:
 
 def _pod(item: Field) -> _Pod:
     metadata, status = item.need("metadata"), item.get("status")
-    addresses = [status.get("podIP"), *(each.get("ip") for each in status.get("podIPs").items())]
+    addresses = [status.get("podIP"), *(entry.get("ip") for entry in status.get("podIPs").items())]
     return _Pod(
         str(status.get("phase").value).lower() not in ("succeeded", "failed"),
         metadata.get("creationTimestamp").optional_text() or "",
@@ -192,12 +204,14 @@ def _with_pods(nodes: list[_Node], pods: Sequence[_Pod]) -> tuple[list[_Node], l
     """Each pod's name and addresses become other spellings of its node."""
     names = {node.name for node in nodes}
     lacking = [pod.node for pod in pods if pod.node and pod.node not in names]
-    notes = [f"Pods on nodes that are not listed are left out: {listed(lacking)}."] * bool(lacking)
+    notes = []
+    if lacking:
+        notes.append(f"Pods on nodes that are not listed are left out: {listed(lacking)}.")
     if stray := _in_anothers_subnet(nodes, pods):
         nodes = [node._replace(pod_subnets=[]) for node in nodes]
         notes.append(
-            f"The nodes' podCIDRs are not used, since pod {stray.name} has an address from "
-            "another node's. Only the pods that are listed are known."
+            f"The nodes' podCIDRs are not used: pod {stray.name} has an address from another "
+            "node's range. Only the listed pods are known."
         )
     owners = {text: pod.node for pod in sorted(pods) for text in (pod.name, *pod.addresses)}
     owners |= {text: node.name for node in nodes for text in node.spellings}

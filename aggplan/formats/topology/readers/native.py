@@ -40,8 +40,8 @@ def read_short_form(document: Field) -> Description:
     entries = list(_host_entries(document, (), _LEVELS, {}, uplinks, HostRanges()))
     names = switch_names(entries)
     description = rack_tree(entries, document.name, [], names)
-    own = {names[place]: values for place, values in uplinks.items() if place in names}
-    description.links = [link._replace(**own.get(link.a, {})) for link in description.links]
+    settings = {names[place]: values for place, values in uplinks.items() if place in names}
+    description.links = [link._replace(**settings.get(link.a, {})) for link in description.links]
     return _with_settings(description, document)
 
 
@@ -49,7 +49,7 @@ def _node(entry: Field) -> Node:
     if not isinstance(entry.value, dict):
         return Node(entry.text())
     entry.only(("name", "kind", "aliases", *_HOST_SETTINGS))
-    aliases = tuple(alias.text() for alias in entry.get("aliases").each())
+    aliases = tuple(alias.text() for alias in entry.get("aliases").one_or_more())
     kind = entry.get("kind").optional(node_kind) or "host"
     return Node(entry.need("name").text(), kind, aliases, **host_settings(entry))
 
@@ -113,7 +113,7 @@ def _host_entries(
             yield from _host_entries(member, (*place, name), below, settings, uplinks, ranges)
         return
     expand = ranges.expand_item if isinstance(members.value, list | tuple) else ranges.expand
-    for entry in members.each():
+    for entry in members.one_or_more():
         for name in entry.parse(expand):
             yield HostEntry(Node(name, **settings), place, entry)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from xml.etree.ElementTree import Element
+from typing import NamedTuple
 
 from ....errors import InputError
 from ....model.topology.addresses import as_subnet, is_address
@@ -24,13 +24,14 @@ from ...io.columns import (
 )
 from ...io.document import Field
 from ...io.pasted import starts_a_sentence, title_notes
-from ...io.xml_elements import attribute, file_and_line
+from ...io.xml_elements import Element, attribute, file_and_line
 from ..description import (
     Description,
     HostEntry,
     Place,
     hadoop_tree,
     host_entry,
+    is_out_of_service,
     left_out,
     rack_path,
 )
@@ -46,13 +47,17 @@ _ROLES = {
     "region": REGION,
     "subnet": ("cidrblock", "ipv4cidr", "cidr", "subnet", "iprange"),
     "pods": ("podcidr",),
+    "state": ("status", "state", "adminstate"),
 }
 _NAME = re.compile(r"\w[\w.:%-]*|::[\w.:]+|\*")
 _FALLBACK = ("default", "*")
 _ZONE_AND_RACK = re.compile(r"[^\W\d][\w.-]*:[\w.-]+")
 _SECTION = re.compile(r"\[.*\]|sep=.")
 
-_Row = tuple[int, list[str]]
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 def read_cloudera_map(root: Element, name: str) -> Description:
@@ -71,7 +76,7 @@ def read_rack_table(text: str, name: str) -> Description | None:
     if table and not _is_under_a_sentence(table):
         return _read_columns(table)
     rows = [
-        (number, cells)
+        _Row(number, cells)
         for number, line in enumerate(text.split("\n"), 1)
         if (cells := re.findall(r'[^\s,;|="]+', _plain_line(line)))
         and not _SECTION.fullmatch(line.strip())
@@ -89,7 +94,7 @@ def read_rack_table(text: str, name: str) -> Description | None:
                 f'{name}:{number}: "{" ".join(cells):.80}" is not a host and its rack. '
                 "Write it like: dn1 /rack1. The file may be cut off."
             )
-    notes = title_notes(text.split("\n")[: rows[first][0] - 1])
+    notes = title_notes(text.split("\n")[: rows[first].line - 1])
     pairs = [(cells[0], cells[-1]) for _, cells in rows[first:] if cells[0][0] != "/"]
     title = next((cells[-1] for _, cells in rows[:first] if _is_header(cells)), None)
     notes += check_racks([pair for pair in pairs if _names_a_rack(*pair)], title, name)
@@ -126,7 +131,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_title(at: int, rows: Sequence[_Row], entries: Sequence[HostEntry | None]) -> bool:
-    word, *rest = rows[at][1]
+    word, *rest = rows[at].cells
     has_path = any(cell.startswith("/") for cell in rest)
     if not (entry := entries[at]):
         # A row that is only wrong must not pass for a title.
@@ -135,7 +140,7 @@ def _is_title(at: int, rows: Sequence[_Row], entries: Sequence[HostEntry | None]
     if (has_path and len(rest) == 1) or any(other.place == entry.place for other in below):
         return False
     others = (other.node.name for other in below)
-    return (bool(below) and _is_header(rows[at][1])) or starts_a_sentence(word, others)
+    return (bool(below) and _is_header(rows[at].cells)) or starts_a_sentence(word, others)
 
 
 def _entry(cells: list[str], paths: bool, where: str) -> HostEntry | None:
@@ -166,14 +171,14 @@ def _is_plain_table(rows: Sequence[_Row], entries: list[HostEntry | None]) -> bo
     """Whether rows of two bare words are hosts and racks, and not prose or sizes."""
     hosts = [entry.node.name for entry in entries if entry]
     named = any(re.search(r"[\d.]", host) for host in hosts)
-    racked = "rack" in rows[-1][1][-1].lower() or any(is_cloud_zone(c[-1]) for _, c in rows)
+    racked = "rack" in rows[-1].cells[-1].lower() or any(is_cloud_zone(c[-1]) for _, c in rows)
     if len(hosts) * 2 <= len(entries) or not (named or racked):
         return False
     return not any(re.fullmatch(r"\d{4,}|[\d.]+[kmgt]i?b?", c[-1].lower()) for _, c in rows)
 
 
 def _read_columns(table: Table) -> Description:
-    entries, ranges = [], HostRanges()
+    entries, gone, ranges = [], [], HostRanges()
     levels = [level for level in ("region", "zone", "rack") if level in table.places]
     of_subnets = _lists_subnets(table)
     for line, row in table.rows():
@@ -186,11 +191,15 @@ def _read_columns(table: Table) -> Description:
         if levels != ["rack"]:
             place = tuple(cells.get(level, "").strip("/") for level in ("region", "zone", "rack"))
         hosts = Field(host, where).parse(ranges.expand) if "[" in host[1:] else [host]
+        if is_out_of_service(cells.get("state")):
+            gone += hosts
+            continue
         others = [cells.get("address"), cells.get("pods")]
-        entries += [host_entry(one, others, place, where) for one in hosts]
+        entries += [host_entry(name, others, place, where) for name in hosts]
+    notes = left_out(gone, "out of service")
     if levels == ["rack"]:
-        return _tree(entries, table.name, [], generated=False)
-    return zone_tree(entries, table.name, [])
+        return _tree(entries, table.name, notes, generated=False)
+    return zone_tree(entries, table.name, notes)
 
 
 def _lists_subnets(table: Table) -> bool:

@@ -48,11 +48,11 @@ def read_slurm_yaml(document: Field) -> Description:
         if (switch := entry.need(key).text()) in switches:
             raise entry.error(f'{key} "{switch}" is defined twice. Join the two.')
         hosts, children = (
-            [name for each in entry.get(part).each() for name in each.parse(ranges.expand)]
+            [name for item in entry.get(part).one_or_more() for name in item.parse(ranges.expand)]
             for part in ("nodes", "children")
         )
         switches[switch] = _Switch(hosts, list(dict.fromkeys(children)), entry)
-    sizes = [size for each in group.get("block_sizes").each() for size in each.parse(_sizes)]
+    sizes = [size for item in group.get("block_sizes").one_or_more() for size in item.parse(_sizes)]
     return _switch_tree(switches | _larger_blocks(switches, sizes, group), notes)
 
 
@@ -62,7 +62,7 @@ def _default_topology(document: Field) -> tuple[Field, list[str]]:
     def is_default(topology: Field) -> bool:
         return str(topology.get("cluster_default").value).lower() in ("true", "yes", "on")
 
-    usable = [each for each in document.items() if each.has("tree", "block")]
+    usable = [topology for topology in document.items() if topology.has("tree", "block")]
     if not usable:
         raise InputError(
             f"{document.name} holds no racks: none of its topologies is a tree or has blocks. "
@@ -114,13 +114,15 @@ def _switch_tree(switches: dict[str, _Switch], notes: list[str]) -> Description:
         )
     # Slurm keeps the names of switches apart from those of nodes.
     taken = {*rack_of, *switches}
-    own = {s: unused_name(s, taken) if s in rack_of else s for s in switches}
-    nodes = [Node(host) for host in rack_of] + [Node(own[s], "switch") for s in switches]
-    links = [LinkSpec(host, own[rack]) for host, rack in rack_of.items()]
-    links += [LinkSpec(own[c], own[s]) for s, switch in switches.items() for c in switch.children]
+    names = {s: unused_name(s, taken) if s in rack_of else s for s in switches}
+    nodes = [Node(host) for host in rack_of] + [Node(names[s], "switch") for s in switches]
+    links = [LinkSpec(host, names[rack]) for host, rack in rack_of.items()]
+    links += [
+        LinkSpec(names[c], names[s]) for s, switch in switches.items() for c in switch.children
+    ]
     if unreachable(nodes, links):
         below = {child for switch in switches.values() for child in switch.children}
-        roots = [own[switch] for switch in switches if switch not in below]
+        roots = [names[switch] for switch in switches if switch not in below]
         nodes.append(Node(unused_name("core", taken), "switch"))
         links += [LinkSpec(root, nodes[-1].name) for root in roots]
         notes.append(f"No switch joins {listed(roots)}: assumed one above them.")
@@ -155,7 +157,7 @@ def _switches(text: str, name: str) -> tuple[dict[str, _Switch], list[str]]:
         switches[switch] = _Switch(hosts, children, where)
         has_speeds |= "linkspeed" in settings
     switches |= _larger_blocks(switches, sizes, name)
-    return switches, ["LinkSpeed has no unit in Slurm, so it is not used."] * has_speeds
+    return switches, ["LinkSpeed has no unit in Slurm, so it is not used."] if has_speeds else []
 
 
 def _settings(line: str) -> dict[str, str]:

@@ -1,33 +1,29 @@
 import pytest
 
 from aggplan.aggregations import TopK, split_tables
-from aggplan.report.ranking_text import ranking_output
 
 
 @pytest.fixture
 def output(tmp_path):
-    def output(text, spreadsheet=False, by=None):
+    def output(text, raw_cells=False, by=None):
         (file := tmp_path / "file").write_text(text)
-        top = TopK("score", 1 if by else 9, by=by)
+        top = TopK("score", 1 if by else 9, by=by, raw_cells=raw_cells)
         result = top.merge(map(top.map, split_tables([file], 1, "score")))
-        lines, notices = ranking_output(list(top.lines(result)), result, spreadsheet)
-        return "\n".join(lines), " ".join(notices)
+        return "\n".join(top.lines(result)), " ".join(top.notices(result))
 
     return output
 
 
-def test_formulas_are_announced_or_written_as_text(output):
+def test_formulas_are_written_as_text_unless_raw_cells_are_asked_for(output):
     text = '@n,score,change\n=1+1,3,-5\n"+A1,\nb",2,+12%\n-,1,-$5\n -2+3,-1e3,a=b'
-    out, notices = output(text)
-    assert out == text
-    assert "would run as a formula: 4, such as '@n'" in notices
+    assert output(text, raw_cells=True) == (text, "")
     safe = "'@n,score,change\n'=1+1,3,-5\n\"'+A1,\nb\",2,+12%\n-,1,-$5\n' -2+3,-1e3,a=b"
-    assert output(text, spreadsheet=True) == (safe, "")
+    out, notices = output(text)
+    assert out == safe and "runs them: 4, such as '@n'" in notices
 
 
 def test_json_lines_are_not_changed_for_a_spreadsheet(output):
-    out, notices = output(text := '{"n": "=1+1", "score": 1}', spreadsheet=True)
-    assert out == text and "changes nothing" in notices
+    assert output(text := '{"n": "=1+1", "score": 1}') == (text, "")
 
 
 @pytest.mark.parametrize(
