@@ -51,10 +51,10 @@ class Bound:
         self.cuts = cuts = Cuts(topology, network, [source, *hosts])
         self._job, self._source_regions = job, set(cuts.around[source])
         self._room = Counter(region for host in hosts for region in cuts.around[host])
-        self._speed = speed = {h: network.capacities[network.first_processor + h] for h in hosts}
+        self._speed = {host: network.capacities[network.first_processor + host] for host in hosts}
         self._output = job.split_size * job.expansion
         widths = sorted(map(cuts.ports, hosts), reverse=True)
-        self._fastest = fastest = max(speed.values())
+        fastest = max(self._speed.values())
         mapping = job.split_size / fastest
         self._first_output = _first_split(topology, network, job, cuts.ports(source)) + mapping
         self._after_split = mapping + self._output / widths[0]
@@ -99,7 +99,7 @@ class Bound:
 
 def _first_split(topology: Topology, network: NetworkModel, job: Workload, ports: float) -> float:
     """No split arrives sooner: until one has, the others each take a least rate from the source."""
-    degree = Counter(end for link in topology.links for end in link[:2])
+    degree = Counter(end for link in topology.links for end in link.ends)
     capacities = network.capacities[: network.first_processor : 2]
     least = ports / job.mappers
     for link, capacity in zip(topology.links, capacities, strict=True):

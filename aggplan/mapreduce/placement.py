@@ -76,8 +76,8 @@ class PlacementSearch:
         return self._finishes[hosts]
 
     def _in_order(self, hosts: Sequence[int]) -> Hosts:
-        tasks = groupby(zip(self._kinds, hosts, strict=False), key=lambda task: task[0])
-        return tuple(host for _, alike in tasks for _, host in sorted(alike, key=lambda t: t[1]))
+        runs = groupby(range(len(hosts)), key=self._kinds.__getitem__)
+        return tuple(host for _, tasks in runs for host in sorted(hosts[task] for task in tasks))
 
     def _guesses(self) -> Iterator[Sequence[int]]:
         """Near the source or dealt round the racks, with reducers on the widest hosts or not."""
@@ -122,7 +122,8 @@ class PlacementSearch:
                 self._try(hosts)
             else:
                 self.steps += 1
-                if self._may_improve(self._bound(*self._placement(hosts)[1:])):
+                placement = self._placement(hosts)
+                if self._may_improve(self._bound(placement.reducers, placement.mappers)):
                     stack.append(self._extensions(hosts))
         return True
 

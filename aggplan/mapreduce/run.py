@@ -53,8 +53,11 @@ class JobRun:
         if self.proven:
             return self.estimate.notes
         gap = max(0.0, 1 - self.lower_bound / self.estimate.finish_time)
-        unproven = f"The placement is unproven after {self.steps:,} steps: another may finish"
-        return (f"{unproven} up to {100 * gap:.3g}% sooner.", *self.estimate.notes)
+        note = (
+            f"The placement is unproven after {self.steps:,} steps: "
+            f"another may finish up to {100 * gap:.3g}% sooner."
+        )
+        return (note, *self.estimate.notes)
 
     @property
     def map_outputs(self) -> list[Chunk]:

@@ -25,9 +25,9 @@ class Symmetry:
         shapes: dict[Hashable, int] = {}
         self._shape = [0] * len(parent)
         for node in reversed(downwards):
-            own = topology.nodes[node].kind, topology.nodes[node].speed, uplinks.get(node, node)
+            traits = topology.nodes[node].kind, topology.nodes[node].speed, uplinks.get(node, node)
             below_it = tuple(sorted(self._shape[child] for child in children[node]))
-            self._shape[node] = shapes.setdefault((own, below_it), len(shapes))
+            self._shape[node] = shapes.setdefault((traits, below_it), len(shapes))
 
     def distinct(self, hosts: Sequence[int], taken: Sequence[int]) -> Iterator[int]:
         """The first free host of each kind, where the taken ones tell their surroundings apart."""

@@ -51,10 +51,15 @@ class Comparison(Viewable):
     def frontier(self) -> tuple[Row, ...]:
         """The rows that no other beats in both cost and time, the cheapest first."""
         points = [(rounded(row.cost), rounded(row.finish_time)) for row in self.rows]
+
+        def is_beaten(cost: float, time: float) -> bool:
+            others = (point for point in points if point != (cost, time))
+            return any(
+                other_cost <= cost and other_time <= time for other_cost, other_time in others
+            )
+
         unbeaten = [
-            row
-            for row, point in zip(self.rows, points, strict=True)
-            if not any(p != point and p[0] <= point[0] and p[1] <= point[1] for p in points)
+            row for row, point in zip(self.rows, points, strict=True) if not is_beaten(*point)
         ]
         return tuple(sorted(unbeaten, key=lambda row: rounded(row.cost)))
 

@@ -82,7 +82,8 @@ class Plan(Viewable):
     @property
     def result(self) -> Chunk | Merge | None:
         """What travels to the root at the end. None if there are no chunks."""
-        return (self.merges or self.chunks or (None,))[-1]
+        parts = self.merges or self.chunks
+        return parts[-1] if parts else None
 
     @property
     def gap(self) -> float | None:

@@ -1,5 +1,6 @@
 """A plan as levels of tasks, which any engine can follow."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +50,7 @@ class Schedule:
 
     def bands(self, most: int) -> Iterator[tuple[int, int, list[Merge]]]:
         """The levels in at most so many runs: each run's first and last number, and its merges."""
-        per_band = max(-(-len(self.levels) // most), 1)
+        per_band = max(math.ceil(len(self.levels) / most), 1)
         for first in range(0, len(self.levels), per_band):
             band = self.levels[first : first + per_band]
             yield first + 1, first + len(band), [merge for level in band for merge in level]

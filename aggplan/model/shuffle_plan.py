@@ -58,7 +58,7 @@ class ShufflePlan:
 
     def to_dict(self) -> dict[str, Any]:
         def group_dict(group: Group) -> dict[str, Any]:
-            slices = [each._asdict() for each in group.slices]
+            slices = [task._asdict() for task in group.slices]
             return group._asdict() | {"inputs": list(group.inputs), "slices": slices}
 
         return {

@@ -129,31 +129,31 @@ def estimate_trees(
     names = [node.name for node in topology.nodes]
     links, busiest = link_loads(topology, network, graph.activities)
 
-    kinds = dict.fromkeys(maps, "map")
-    steps = [("transfer", part, *trip) for part, trip in graph.transfers.items()]
-    steps += [(kinds.get(work, "merge"), work, n, work.host) for work, n in graph.merges.items()]
-    timeline = [
-        Event(
-            kind,
-            part.id,
-            names[part.host],
-            names[target],
-            part.size,
-            times.starts[number],
-            times.ends[number],
-            busiest in graph.activities[number].resources,
+    def event(kind: str, part: Tree, activity: int, target: int) -> Event:
+        return Event(
+            kind=kind,
+            id=part.id,
+            source=names[part.host],
+            target=names[target],
+            size=part.size,
+            start=times.starts[activity],
+            end=times.ends[activity],
+            crosses_bottleneck=busiest in graph.activities[activity].resources,
         )
-        for kind, part, number, target in steps
-    ]
+
+    kinds = dict.fromkeys(maps, "map")
+    timeline = [event("transfer", part, *trip) for part, trip in graph.transfers.items()]
+    for work, activity in graph.merges.items():
+        timeline.append(event(kinds.get(work, "merge"), work, activity, work.host))
     memory = peak_memory((tree for tree, _ in trees), graph, times)
     return Estimate(
-        times.finish,
-        network.profile.name,
-        tuple(sorted(timeline, key=lambda event: (event.start, event.end))),
-        links,
-        {names[host]: peak for host, peak in peak_fan_in(graph, times).items()},
-        {names[host]: peak for host, peak in memory.items()},
-        rounding_notes(len(graph.activities)),
+        finish_time=times.finish,
+        engine=network.profile.name,
+        timeline=tuple(sorted(timeline, key=lambda event: (event.start, event.end))),
+        links=links,
+        peak_fan_in={names[host]: peak for host, peak in peak_fan_in(graph, times).items()},
+        peak_memory={names[host]: peak for host, peak in memory.items()},
+        notes=rounding_notes(len(graph.activities)),
     )
 
 

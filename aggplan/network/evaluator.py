@@ -55,28 +55,28 @@ def price(topology: Topology, root: str, chunks: Sequence[Chunk], merges: Sequen
     check_reach(topology, root, merges)
     cost = math.fsum(
         size * (to_root[index[a]] if b == root else router.distance(index[a], index[b]))
-        for _, a, b, size in _checked_trips(root, chunks, merges)
+        for a, b, size in _checked_trips(root, chunks, merges)
     )
     return Plan(topology, root, tuple(chunks), tuple(merges), cost, unplanned_cost=unplanned)
 
 
 def _checked_trips(
     root: str, chunks: Sequence[Chunk], merges: Sequence[Merge]
-) -> list[tuple[str, str, str, float]]:
-    """Each transfer's id, source, target and size. Every chunk must reach the root exactly once."""
+) -> list[tuple[str, str, float]]:
+    """Each transfer's source, target and size. Every chunk must reach the root exactly once."""
     unused: dict[str, Chunk | Merge] = {chunk.id: chunk for chunk in chunks}
     trips = []
     try:
         for merge in merges:
             # Fetched together, the inputs' cache misses overlap.
             inputs, target = [*map(unused.pop, merge.inputs)], merge.host
-            trips += [(p.id, p.host, target, p.size) for p in inputs if p.host != target]
+            trips += [(p.host, target, p.size) for p in inputs if p.host != target]
             unused[merge.id] = merge
     except KeyError:
         check_tree(chunks, merges)
     if len(unused) > 1 or sum([len(m.inputs) - 1 for m in merges]) != max(len(chunks) - 1, 0):
         check_tree(chunks, merges)
-    return trips + [(p.id, p.host, root, p.size) for p in unused.values() if p.host != root]
+    return trips + [(p.host, root, p.size) for p in unused.values() if p.host != root]
 
 
 def locate_root(topology: Topology, root: str) -> str:

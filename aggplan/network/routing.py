@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..model.topology import Topology, eigrp_metric
 from .graphs import sparse_graph, strip_leaves
-from .spreading import Core, PathsTo, Route
+from .spreading import Core, Exit, PathsTo, Route
 
 _CACHED_CELLS = 8_000_000
 _CACHED_ROUTES = 500_000
@@ -160,7 +160,7 @@ class Router:
         for link, (a, b, length) in enumerate(links):
             if a in number and b in number:
                 for arc, tail, head in ((2 * link, a, b), (2 * link + 1, b, a)):
-                    core.exits[number[tail]].append((arc, number[head], length))
+                    core.exits[number[tail]].append(Exit(arc, number[head], length))
                     core.heads[arc] = number[head]
         return core
 

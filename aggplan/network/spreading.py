@@ -12,12 +12,20 @@ Route = tuple[int, ...]
 _SAME_LENGTH = 1 + 1e-13
 
 
+class Exit(NamedTuple):
+    """An arc that leaves a node."""
+
+    arc: int
+    head: int
+    length: float
+
+
 class Core(NamedTuple):
     """The part of a network where paths have to be searched."""
 
     graph: csr_array
-    exits: list[list[tuple[int, int, float]]]
-    """For each node: every arc that leaves it, with its head and length."""
+    exits: list[list[Exit]]
+    """By node."""
     heads: list[int]
     """The node that each arc leads to."""
 
@@ -39,9 +47,8 @@ class PathsTo(dict[int, list[int]]):
         ]
         if not arcs:
             # A link can be too short to show in a long sum.
-            arcs = [
-                min((way for way in exits if way[1] == self._towards[node]), key=itemgetter(2))[0]
-            ]
+            onwards = (way for way in exits if way.head == self._towards[node])
+            arcs = [min(onwards, key=lambda way: way.length).arc]
         turn = self._end % len(arcs)
         self[node] = arcs[turn:] + arcs[:turn]
         return self[node]
@@ -66,4 +73,5 @@ class PathsTo(dict[int, list[int]]):
             if self._end in reached:
                 arrived.append(reached.pop(self._end))
             beam = sorted(reached.values(), key=itemgetter(0))[:width]
-        return min(arrived)[2], only
+        _, _, lightest = min(arrived)
+        return lightest, only

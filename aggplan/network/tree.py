@@ -46,5 +46,5 @@ def tree_of(plan: Plan) -> Tree | None:
     for merge in plan.merges:
         inputs = tuple([trees[name] for name in merge.inputs])
         level = 1 + max([part.level for part in inputs])
-        trees[merge.id] = Tree(index[merge.host], merge.size, merge.id, None, inputs, level)
+        trees[merge.id] = Tree(index[merge.host], merge.size, merge.id, inputs=inputs, level=level)
     return None if plan.result is None else trees[plan.result.id]

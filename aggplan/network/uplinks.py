@@ -7,7 +7,7 @@ switches, such as a fat tree's core, are taken to be free and wide enough.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import pairwise
 
 from ..model.shuffle_plan import Traffic
@@ -30,7 +30,7 @@ class Uplinks:
         self._speed: dict[str, float] = defaultdict(float)
         self._cost: dict[str, float] = {}
         for link in topology.links:
-            for near, far in (link[:2], link[1::-1]):
+            for near, far in (link.ends, link.ends[::-1]):
                 if above.get(far) != near:
                     self._speed[near] += link.bandwidth / 8 * efficiency
                     # A link between two tops is the uplink of both, so each bears half.
@@ -48,12 +48,20 @@ class Uplinks:
                 leaving[place] += sent[place] * max(1 - taken[place], 0)
                 entering[place] += max(total - sent[place], 0) * taken[place]
         linked = [place for place in leaving if place in self._cost]
+
+        def leaving_all(places: Container[str]) -> float:
+            return math.fsum(leaving[place] for place in linked if place in places)
+
         return Traffic(
-            max((max(leaving[p], entering[p]) / self._speed[p] for p in linked), default=0.0),
-            math.fsum((leaving[place] + entering[place]) * self._cost[place] for place in linked),
-            math.fsum(leaving[place] for place in linked if place in self._racks),
-            math.fsum(leaving[place] for place in linked if place in self._locations),
-            math.fsum(leaving[place] for place in linked if place in self._zones),
+            seconds=max(
+                (max(leaving[p], entering[p]) / self._speed[p] for p in linked), default=0.0
+            ),
+            cost=math.fsum(
+                (leaving[place] + entering[place]) * self._cost[place] for place in linked
+            ),
+            cross_rack_bytes=leaving_all(self._racks),
+            cross_host_bytes=leaving_all(self._locations),
+            cross_zone_bytes=leaving_all(self._zones),
         )
 
     def _below(self, by_host: Mapping[str, float]) -> dict[str, float]:

@@ -109,13 +109,14 @@ def make_problem(
     """Check the user's input, and fill in what is missing. Keyed jobs are not `rooted`."""
     if not isinstance(topology, Topology):
         raise InputError(f"{topology!r} is not a Topology. Read one with aggplan.read_topology.")
-    lists = (each for each in (merge_on, reducers) if isinstance(each, Collection))
+    lists = (given for given in (merge_on, reducers) if isinstance(given, Collection))
     others = (host for hosts in lists if not isinstance(hosts, str) for host in hosts)
     topology, located = locate_chunks(topology, chunks, (root, *others))
     notes = []
     if root is None:
         root = default_root(topology, located) if rooted or not located else located[0].host
-        notes += [f'No root is given: assumed "{root}".'] if rooted else []
+        if rooted:
+            notes.append(f'No root is given: assumed "{root}".')
     if size_model is None:
         size_model = "max"
         notes.append("No size model is given: assumed max, which suits vectors of one length.")

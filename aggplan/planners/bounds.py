@@ -68,7 +68,7 @@ def _descents(problem: Problem, floor: Floor) -> float:
 def _least_length(problem: Problem) -> float:
     """A plan's transfers join all terminals, which takes at least half their spanning tree."""
     count = len(problem.terminals)
-    spanning = terminal_bridges(problem, np.array(problem.terminals), [problem.root])[1]
+    spanning = terminal_bridges(problem, np.array(problem.terminals), [problem.root]).tree_length
     if count == 1 or problem.only_terminals_merge:
         return spanning
     return spanning * count / (2 * count - 2)

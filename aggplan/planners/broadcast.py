@@ -47,8 +47,8 @@ def plan_broadcast(
 
     def places(host: str) -> list[str]:
         """One for each tier, and last one that holds every host."""
-        own = (host, *topology.locations[host])
-        return [*(own[min(height, len(own) - 1)] for height in range(len(_TIERS))), ""]
+        chain = (host, *topology.locations[host])
+        return [*(chain[min(height, len(chain) - 1)] for height in range(len(_TIERS))), ""]
 
     holders = dict.fromkeys(places(source), source)
     waves, stages = [], []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 from ..errors import InputError, NotApplicableError
 from ..model.chunk import ChunkLike
@@ -156,6 +157,12 @@ def left_alone(plan: Plan | KeyedPlan) -> Comparison:
     return table.comparison(UNPLANNED, UNPLANNED)
 
 
+class _PendingRow(NamedTuple):
+    name: str
+    kind: str
+    make_plan: Callable[[], Plan]
+
+
 class _Table:
     """Rows by name, each timed under one profile."""
 
@@ -176,7 +183,7 @@ class _Table:
                 activities = self._network.activity_graph(rooted_trees(plans)).activities
                 time, count = self._network.run(activities).finish, len(activities)
             else:
-                count = sum(len(each.transfers) + len(each.merges) for each in plans)
+                count = sum(len(tree.transfers) + len(tree.merges) for tree in plans)
             self._times[key] = time, count
         time, count = self._times[key]
         self._notes |= dict.fromkeys(rounding_notes(count))
@@ -218,20 +225,20 @@ def _to_one_root(
     goal = problem.goal
     free = problem.with_goal(Goal(profile=goal.profile))
     straight = cache(partial(solve, free, DIRECT))
-    rows: list[tuple[str, str, Callable[[], Plan]]] = []
+    rows = []
     for objective in OBJECTIVES if in_full else [goal.objective]:
         aimed = problem.with_goal(replace(goal, objective=objective))
         is_searched = in_full or len(problem.leaves) <= _SEARCHED_WORST_CASE
         planned = partial(solve, aimed, "auto") if is_searched else straight
-        rows.append((_planned_name(objective), "planned", planned))
-    rows += [(DIRECT, "baseline", straight), (PER_MAP, "baseline", straight)]
+        rows.append(_PendingRow(_planned_name(objective), "planned", planned))
+    rows += [_PendingRow(name, "baseline", straight) for name in (DIRECT, PER_MAP)]
     for depth in _spark_depths(problem, table, in_full):
-        rows.append((spark_name(depth), "baseline", partial(_spark_plan, free, depth)))
+        rows.append(_PendingRow(spark_name(depth), "baseline", partial(_spark_plan, free, depth)))
     if in_full:
         for name, tree in baselines.hand_made(free):
-            rows.append((name, "baseline", partial(plan_of, free, tree)))
+            rows.append(_PendingRow(name, "baseline", partial(plan_of, free, tree)))
         published = (name for name in ALGORITHMS if name not in ("auto", DIRECT))
-        rows += [(name, "published", partial(solve, free, name)) for name in published]
+        rows += [_PendingRow(name, "published", partial(solve, free, name)) for name in published]
     for name, kind, make in counted(progress, "plans" if in_full else "worst case", rows):
         try:
             table.add(name, kind, make())

@@ -53,6 +53,13 @@ class Solution(NamedTuple):
         return self.guarantee is not None and self.guarantee.optimal
 
 
+class PathsToRoot(NamedTuple):
+    """By node."""
+
+    distances: np.ndarray
+    next_nodes: np.ndarray
+
+
 class Problem:
     """Chunks to bring to a root, with nodes numbered as in the topology."""
 
@@ -91,17 +98,18 @@ class Problem:
         return other
 
     @cached_property
-    def shortest_paths(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's distance from the root, and its next node on the way there."""
-        return dijkstra(self.router.graph, indices=self.root, return_predecessors=True)
+    def shortest_paths(self) -> PathsToRoot:
+        return PathsToRoot(
+            *dijkstra(self.router.graph, indices=self.root, return_predecessors=True)
+        )
 
     @cached_property
     def to_root(self) -> list[float]:
-        return self.shortest_paths[0].tolist()
+        return self.shortest_paths.distances.tolist()
 
     @cached_property
     def reachable(self) -> np.ndarray:
-        return np.isfinite(self.shortest_paths[0])
+        return np.isfinite(self.shortest_paths.distances)
 
     @property
     def all_merge(self) -> bool:
@@ -135,7 +143,9 @@ class Problem:
             if len(leaves) > 1:
                 summary = self.model.merge([leaf.summary for leaf in leaves])
                 size, own_bytes = self.model.size(summary), sum([leaf.size for leaf in leaves])
-                part = Tree(host, size, "", summary, tuple(leaves), 1, 0.0, own_bytes)
+                part = Tree(
+                    host, size, summary=summary, inputs=tuple(leaves), level=1, own_bytes=own_bytes
+                )
             self._host_parts[host] = part
         return self._host_parts[host]
 

@@ -88,10 +88,8 @@ class Scorer:
         self.steps += 2
         bar = rival if rival and not rival.violations else None
         by_cost = goal.objective == "cost"
-        if (
-            bar
-            and cost > min(goal.budget, bar.cost * (1 + margin) if by_cost else math.inf) * _SLACK
-        ):
+        rival_cost = bar.cost * (1 + margin) if bar and by_cost else math.inf
+        if bar and cost > min(goal.budget, rival_cost) * _SLACK:
             return None
         deadline = bar.finish * (1 + margin) * _SLACK if bar and not by_cost else math.inf
         if (graph := self._graph_within(tree, deadline)) is None:
@@ -159,14 +157,15 @@ class Scorer:
 
     def _describe(self, violation: Violation) -> str:
         topology = self.problem.topology
-        allowed, needed = (
-            format_cost(value, topology.priced)
-            if violation.limit == "budget"
-            else format_size(value)
-            if violation.limit in ("memory", "root_limit")
-            else f"{value:g}"
-            for value in (violation.allowed, violation.needed)
-        )
+
+        def shown(value: float) -> str:
+            if violation.limit == "budget":
+                return format_cost(value, topology.priced)
+            return (
+                format_size(value) if violation.limit in ("memory", "root_limit") else f"{value:g}"
+            )
+
+        allowed, needed = shown(violation.allowed), shown(violation.needed)
         where = "" if violation.host is None else f' on "{topology.nodes[violation.host].name}"'
         return f"needs {needed}{where} where {violation.limit} is {allowed}"
 
@@ -176,12 +175,12 @@ class Scorer:
         goal, root = self.goal, self.problem.root
         trees = [tree, *(other for other, _ in self._others)]
         yield Violation("budget", goal.budget, cost)
-        yield Violation("max_levels", goal.max_levels, max([each.level for each in trees]))
+        yield Violation("max_levels", goal.max_levels, max([top.level for top in trees]))
         if goal.root_limit < math.inf:
             arriving = (part.size for part, (_, to) in graph.transfers.items() if to == root)
             yield Violation("root_limit", goal.root_limit, sum(arriving))
         if goal.max_fan_in < math.inf:
-            for merge in (merge for each in trees for merge in each.merges()):
+            for merge in (merge for top in trees for merge in top.merges()):
                 yield Violation("max_fan_in", goal.max_fan_in, len(merge.inputs), merge.host)
             for host, peak in peak_fan_in(graph, times).items():
                 yield Violation("max_fan_in", goal.max_fan_in, peak, host)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import ijson
 
@@ -123,9 +123,17 @@ def _known(fields: dict[str, Any], key: str) -> int | None:
     return None if fields.get(key) in (None, -1) else count(fields[key])
 
 
+class _Open(NamedTuple):
+    """An object or a list that is still being read."""
+
+    value: Any
+    key: str
+    line: int
+
+
 def _objects(source: InputFile) -> Iterator[tuple[str, Any, int]]:
     """Each task under the name of its list, then its job without them, with their first lines."""
-    stack: list[tuple[Any, str, int]] = []
+    stack: list[_Open] = []
     top: Any = None
     key = ""
     for line, events in _events(source):
@@ -142,13 +150,13 @@ def _objects(source: InputFile) -> Iterator[tuple[str, Any, int]]:
                         "Give a trace as Rumen writes it."
                     )
                 top = {} if event == "start_map" else []
-                stack.append((top, key, line))
+                stack.append(_Open(top, key, line))
                 continue
             if event == "end_map" or event == "end_array":
                 value, key, start = stack.pop()
-                top = stack[-1][0] if stack else None
-                if len(stack) == 2 and stack[1][1] in _TASK_LISTS:
-                    yield stack[1][1], value, start
+                top = stack[-1].value if stack else None
+                if len(stack) == 2 and stack[1].key in _TASK_LISTS:
+                    yield stack[1].key, value, start
                     continue
             if top is None:
                 yield "job", value, start if event.startswith("end") else line

@@ -50,8 +50,8 @@ class KeyOverlap(SizeModel):
         room = min(_MAX_SAMPLED_KEYS, _MAX_CELLS // max(len(sketches), 1))
         sampled = sampled[sampled < limit][:room]
         self._width = len(sampled)
-        columns = {name: sampled.searchsorted(own) for name, own in hashes.items()}
-        self._columns = {name: own[own < self._width] for name, own in columns.items()}
+        columns = {name: sampled.searchsorted(values) for name, values in hashes.items()}
+        self._columns = {name: found[found < self._width] for name, found in columns.items()}
 
     def summary(self, chunk: Chunk) -> tuple[np.ndarray, float]:
         if chunk.id not in self._columns:

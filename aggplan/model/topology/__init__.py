@@ -37,6 +37,10 @@ class Link(NamedTuple):
     latency: float
     cost: float
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        return self.a, self.b
+
 
 class LinkSpec(NamedTuple):
     """A link as written: numbers or text such as "10Gbps", and None where nothing was said."""
@@ -152,7 +156,7 @@ class Topology:
     @cached_property
     def locations(self) -> Mapping[str, tuple[str, ...]]:
         """The switches above each host, its rack first. Empty for a host with no switch."""
-        return locate_hosts(self.hosts, [link[:2] for link in self.links])
+        return locate_hosts(self.hosts, [link.ends for link in self.links])
 
     @cached_property
     def racks(self) -> Mapping[str, tuple[str, ...]]:
@@ -174,13 +178,14 @@ class Topology:
     def rack_titles(self) -> Mapping[str, str]:
         """What to call each rack. One that is a whole zone goes by the zone's name."""
         chains = set(self.locations.values()) if self.rack_noun == "zone" else ()
-        zones = {c[0]: c[1] for c in chains if len(c) > 2 and not is_cloud_zone(c[0])}
+        in_zones = (chain for chain in chains if len(chain) > 2)
+        zones = {rack: zone for rack, zone, *_ in in_zones if not is_cloud_zone(rack)}
         return {rack: zones.get(rack, rack) for rack in self.racks}
 
     @cached_property
     def tiers(self) -> tuple[str, ...]:
         """For each link: "host", "rack" (a rack's uplink), "zone" or "core"."""
-        return link_tiers(self.locations, [link[:2] for link in self.links])
+        return link_tiers(self.locations, [link.ends for link in self.links])
 
     def tier_noun(self, tier: str) -> str:
         return self.rack_noun if tier == "rack" else tier
@@ -300,7 +305,7 @@ def _check_nodes(nodes: tuple[Node, ...]) -> None:
 
 
 def _check_link(link: Link, index: Mapping[str, int]) -> None:
-    for end in link[:2]:
+    for end in link.ends:
         if end not in index:
             hint = did_you_mean(end, index)
             raise InputError(f'link {link.a} - {link.b}: there is no node "{end}".{hint}')

@@ -66,8 +66,8 @@ def _with_own_racks(topology: Topology, names: Sequence[str]) -> tuple[Topology,
         rack = _unused_name(topology, f"rack of {host}")
         new_nodes += [Node(host), Node(rack, "switch")]
         new_links += [_free_link(topology, host, rack), Link(rack, top, slowest, 0.0, costliest)]
-    own = f"a {topology.rack_noun} of its own"
-    note = f"Not in {topology.name}, and each taken to be {own}: {listed(names)}."
+    noun = topology.rack_noun
+    note = f"Not in {topology.name}, and each taken to be a {noun} of its own: {listed(names)}."
     extended = replace(
         topology,
         nodes=(*topology.nodes, *new_nodes),
@@ -80,7 +80,7 @@ def _with_own_racks(topology: Topology, names: Sequence[str]) -> tuple[Topology,
 
 def with_host_beside(topology: Topology, name: str, host: str) -> tuple[Topology, str]:
     """A second host with the link of `host`, for a driver that shares a machine with executors."""
-    if known := [each.name for each in topology.added if each.beside == host]:
+    if known := [added.name for added in topology.added if added.beside == host]:
         return topology, known[0]
     name = _unused_name(topology, name)
     link = _link_beside(topology, host)._replace(a=name)
@@ -93,8 +93,8 @@ def _link_beside(topology: Topology, host: str) -> Link:
     """The link that a neighbour of `host` would have. Its end `a` is left to fill in."""
     if (rack := topology.rack_of(host)) == host:
         return _free_link(topology, "", host)
-    own = next(link for link in topology.links if {link.a, link.b} == {host, rack})
-    return own._replace(a="", b=rack)
+    uplink = next(link for link in topology.links if set(link.ends) == {host, rack})
+    return uplink._replace(a="", b=rack)
 
 
 def _free_link(topology: Topology, a: str, b: str) -> Link:

@@ -29,6 +29,7 @@ class ArrayPool:
         self._spare = self._capacities.copy()
         self._fair, self._tolerance = fair, tolerance
         self._marks: list[list[tuple[float, int, float]]] = [[] for _ in paths]
+        """For each group, a heap of (mark, activity, the time when it began)."""
         self._counts, self._next_mark, self._next_began = np.zeros((3, len(paths)))
         self._rates, self._usage, self._meters, self._read_at = np.zeros((4, len(paths)))
         self._limits = np.zeros(len(paths), dtype=int)
@@ -49,7 +50,10 @@ class ArrayPool:
             marks, rate = self._marks[group], self._rates.item(group)
             reach = self._meter(group, until)
             finished.append(heappop(marks)[1])
-            while marks and marks[0][0] <= reach + rate * tolerance * (now - marks[0][2]):
+            while marks:
+                mark, _, began = marks[0]
+                if mark > reach + rate * tolerance * (now - began):
+                    break
                 finished.append(heappop(marks)[1])
             self._unchanged_below = min(self._unchanged_below, rate * _SAME_RATE)
             if marks:

@@ -21,8 +21,10 @@ class ListPool:
         self._paths, self._capacities, self._fair = paths, capacities, fair
         self._alone = [min([capacities[resource] for resource in path]) for path in paths]
         self._marks: dict[int, list[tuple[float, int]]] = {}
+        """For each running group, a heap of (mark, activity)."""
         self._meters = [0.0] * len(paths)
         self._rates: list[tuple[int, float, float]] = []
+        """Each running group, its rate, and when its next member ends."""
         self._read_at = 0.0
         self.due = math.inf
 

@@ -98,12 +98,12 @@ def share_as_before(
             break
         place = np.full(size, n)
         place[full] = np.arange(n)
-        own = place[limits]
-        users = np.bincount((place[paths] * n + own).ravel(), weights, n * n)[: n * n]
+        held_by = place[limits]
+        users = np.bincount((place[paths] * n + held_by).ravel(), weights, n * n)[: n * n]
         _, _, solved, singular = dgesv(users.reshape(n, n), capacities[full])
         if singular:
             break
-        rates, level = solved[own], np.full(size, np.inf)
+        rates, level = solved[held_by], np.full(size, np.inf)
         level[full] = solved
         over = (totals(paths, rates * counts, size) * _TIE > capacities)[paths]
         if overloaded := over.any():

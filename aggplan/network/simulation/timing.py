@@ -49,7 +49,7 @@ class NetworkModel:
 
     @collector_paused()
     def flows(self, trips: Sequence[Trip]) -> list[Activity]:
-        routes = self.router.routes([trip[:3] for trip in trips])
+        routes = self.router.routes([(source, target, size) for source, target, size, _ in trips])
         latency = self._latencies.__getitem__
         return [
             Activity(size, route, sum(map(latency, route)) if self._has_latency else 0.0, after)
@@ -59,7 +59,7 @@ class NetworkModel:
     def computation(self, host: int, size: float, after: Sequence[int]) -> Activity:
         processor = self.first_processor + host
         instant = self.capacities[processor] == math.inf
-        return Activity(0.0, (), 0.0, after) if instant else Activity(size, (processor,), 0, after)
+        return Activity(after=after) if instant else Activity(size, (processor,), after=after)
 
     def activity_graph(
         self, trees: Iterable[tuple[Tree, int]], maps: Sequence[Tree] = ()

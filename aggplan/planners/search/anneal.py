@@ -63,9 +63,8 @@ def cheapen(problem: Problem, tree: Tree, steps: int) -> Tree:
     neighbours = RandomMoves(problem, tree)
     while steps > 0:
         steps -= 10 + tree.level
-        if (moved := neighbours.propose()) and problem.cost(moved) < problem.cost(tree) * (
-            1 - 1e-12
-        ):
+        moved = neighbours.propose()
+        if moved and problem.cost(moved) < problem.cost(tree) * (1 - 1e-12):
             neighbours.accept(tree := moved)
             steps -= len(problem.leaves) // 10
     return tree

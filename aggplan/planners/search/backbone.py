@@ -23,6 +23,16 @@ class SteinerTree(NamedTuple):
     """The paper's alpha: no plan's transfers are shorter in all than the tree's length over it."""
 
 
+class Bridges(NamedTuple):
+    """Where the spanning tree of some sources passes from one source's region to the next."""
+
+    links: list[Edge]
+    tree_length: float
+    towards: list[int]
+    """Each node's next node on the way to its nearest source."""
+    nearest: list[int]
+
+
 def merge_along(problem: Problem, backbone: Backbone, held: Mapping[int, list[Tree]]) -> Tree:
     """Algorithm 2: carry parts towards the root, and merge wherever several meet on a host."""
     arrived: dict[int, list[Tree]] = defaultdict(list)
@@ -37,12 +47,12 @@ def parts_at(
     node: int, held: Mapping[int, list[Tree]], arrived: dict[int, list[Tree]]
 ) -> list[Tree]:
     """If nothing has arrived, the very list that is held, whose merge is already known."""
-    own = held.get(node, [])
-    return own + arrived.pop(node) if node in arrived else own
+    local = held.get(node, [])
+    return local + arrived.pop(node) if node in arrived else local
 
 
 def shortest_path_tree(problem: Problem) -> Backbone:
-    towards = problem.shortest_paths[1].tolist()
+    towards = problem.shortest_paths.next_nodes.tolist()
     return orient([problem.root], ((n, above) for n, above in enumerate(towards) if above >= 0))
 
 
@@ -73,14 +83,8 @@ def steiner_tree(
     return SteinerTree((grown or {}) | backbone, 1 if exact else 2)
 
 
-def terminal_bridges(
-    problem: Problem, sources: np.ndarray, joined: list[int]
-) -> tuple[list[Edge], float, list[int], list[int]]:
-    """The links on which the sources' spanning tree passes from one source's region to the next.
-
-    Also that tree's length, each node's next node towards its nearest source, and that source.
-    The `joined` sources count as one.
-    """
+def terminal_bridges(problem: Problem, sources: np.ndarray, joined: list[int]) -> Bridges:
+    """The `joined` sources count as one."""
     router = problem.router
     away, towards, nearest = dijkstra(
         router.graph, indices=sources, min_only=True, return_predecessors=True
@@ -91,7 +95,7 @@ def terminal_bridges(
     lengths = away[a] + router.costs[crossing] + away[b]
     chosen = spanning_links(router.size, region[a], region[b], lengths)
     bridges = list(zip(a[chosen].tolist(), b[chosen].tolist(), strict=True))
-    return bridges, float(lengths[chosen].sum()), towards.tolist(), nearest.tolist()
+    return Bridges(bridges, float(lengths[chosen].sum()), towards.tolist(), nearest.tolist())
 
 
 def orient(starts: Iterable[int], edges: Iterable[Edge]) -> Backbone:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from ...network.simulation.timing import NetworkModel
 from ...network.tree import Tree
@@ -35,15 +35,19 @@ def candidates(problem: Problem, network: NetworkModel, cheapest: Tree) -> Itera
     fan_in = problem.goal.max_fan_in
     is_direct = problem.is_direct(cheapest)
     leads = is_direct or problem.goal.objective == "cost"
-    for tree in chain(
-        [cheapest] if leads else [],
-        islice(
-            _from_hosts(problem, network), max(_HOST_PARTS // len(problem.held), _FEWEST_SHAPES)
-        ),
-        [] if leads else [cheapest],
-        [] if is_direct else [move_to_root(problem).tree],
-        islice(_from_chunks(problem), _CHUNK_PARTS // len(problem.leaves)),
-    ):
+
+    def shapes() -> Iterator[Tree]:
+        if leads:
+            yield cheapest
+        from_hosts = max(_HOST_PARTS // len(problem.held), _FEWEST_SHAPES)
+        yield from islice(_from_hosts(problem, network), from_hosts)
+        if not leads:
+            yield cheapest
+        if not is_direct:
+            yield move_to_root(problem).tree
+        yield from islice(_from_chunks(problem), _CHUNK_PARTS // len(problem.leaves))
+
+    for tree in shapes():
         yield narrow(problem, tree, fan_in)
     if has_limits(problem):
         yield narrow(problem, cheapest, 2)
@@ -63,7 +67,8 @@ def _mergers(problem: Problem, network: NetworkModel) -> Iterator[Callable[[], M
     earliest, batches = partial(earliest_first, problem, network), partial(in_batches, problem)
     wide = [partial(batches, width, largest_host) for width in _wide_fan_ins(len(problem.held))]
     has_stages = bool(network.profile.stage_startup)
-    yield from wide if has_stages else ()
+    if has_stages:
+        yield from wide
     yield partial(earliest, 2, root_joins=True)
     for leader in (largest_host, first_host):
         yield from (partial(batches, width, leader) for width in _FAN_INS)
@@ -71,7 +76,8 @@ def _mergers(problem: Problem, network: NetworkModel) -> Iterator[Callable[[], M
     yield partial(earliest, 2, root_joins=False)
     for leader in (largest_host, first_host):
         yield from (partial(batches, width, leader, root_leads=False) for width in _FAN_INS)
-    yield from () if has_stages else wide
+    if not has_stages:
+        yield from wide
 
 
 def _from_chunks(problem: Problem) -> Iterator[Tree]:

@@ -82,6 +82,8 @@ def _searched(problem: Problem, found: list[Tree], effort: float) -> list[Tree]:
 
 def _published_trees(problem: Problem, greedy: bool) -> Iterator[Tree]:
     planners = [rech_mstt, rech_mstt_max, rech_spt, rech_mst, min_walk, min_tree]
-    for planner in planners + [camh, mcamh] * greedy:
+    if greedy:
+        planners += [camh, mcamh]
+    for planner in planners:
         with suppress(NotApplicableError):
             yield planner(problem).tree

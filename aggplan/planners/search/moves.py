@@ -2,14 +2,22 @@
 
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...network.tree import Tree
 from ..problem import Problem
 
-Edits = dict[Tree, tuple[int, Sequence[Tree]]]
-"""The new host and inputs of the merges that change."""
+
+class _Edit(NamedTuple):
+    """What a merge becomes."""
+
+    host: int
+    inputs: Sequence[Tree]
+
+
+Edits = dict[Tree, _Edit]
 
 
 class RandomMoves:
@@ -59,7 +67,7 @@ class RandomMoves:
             return self._pair(part, target)
         if target is None or target is self._parent[part]:
             return {}
-        return self._taken_out(part) | {target: (target.host, (*target.inputs, part))}
+        return self._taken_out(part) | {target: _Edit(target.host, (*target.inputs, part))}
 
     def _pair(self, part: Tree, other: Tree | None = None) -> Edits:
         """Into a new merge with another part."""
@@ -67,10 +75,10 @@ class RandomMoves:
             return {}
         host = self.random.choice((other.host, other.host, part.host, self._near(part.host)))
         pair, edits, above = Tree(host, 0.0), self._taken_out(part), self._parent[other]
-        inputs = edits[above][1] if above in edits else above.inputs
+        inputs = edits.get(above, above).inputs
         return edits | {
-            pair: (host, (other, part)),
-            above: (above.host, [pair if p is other else p for p in inputs]),
+            pair: _Edit(host, (other, part)),
+            above: _Edit(above.host, [pair if p is other else p for p in inputs]),
         }
 
     def _swap(self, part: Tree) -> Edits:
@@ -84,14 +92,14 @@ class RandomMoves:
             if self._parent[old].host == old.host:
                 edits |= self._moved(self._parent[old], new.host)
         for merge in (self._parent[part], self._parent[other]):
-            host = edits[merge][0] if merge in edits else merge.host
-            edits[merge] = host, [swapped.get(p, p) for p in merge.inputs]
+            host = edits.get(merge, merge).host
+            edits[merge] = _Edit(host, [swapped.get(p, p) for p in merge.inputs])
         return edits
 
     def _trade(self, part: Tree) -> Edits:
         """Swap what a merge's own host put into it."""
-        while own := [p for p in part.inputs if p.host == part.host and p in self._placed]:
-            part = own[0]
+        while local := [p for p in part.inputs if p.host == part.host and p in self._placed]:
+            part = local[0]
         return self._swap(part)
 
     def _rehost(self, part: Tree) -> Edits:
@@ -100,14 +108,14 @@ class RandomMoves:
         host = part.host if self.random.random() < 0.6 else self._near(merge.host)
         if host == merge.host:
             return {}
-        return self._moved(merge, host) or {merge: (host, merge.inputs)}
+        return self._moved(merge, host) or {merge: _Edit(host, merge.inputs)}
 
     def _moved(self, merge: Tree, host: int) -> Edits:
         """The merge, and those that follow it on its host, on another host."""
         edits: Edits = {}
         old_host = merge.host
         while merge.host == old_host and merge is not self._top:
-            edits[merge] = host, merge.inputs
+            edits[merge] = _Edit(host, merge.inputs)
             merge = self._parent[merge]
         return edits
 
@@ -116,18 +124,20 @@ class RandomMoves:
         merge = self._parent[part]
         if part.inputs and self.random.random() < 0.5:
             return {
-                merge: (merge.host, [*(p for p in merge.inputs if p is not part), *part.inputs])
+                merge: _Edit(
+                    merge.host, [*(p for p in merge.inputs if p is not part), *part.inputs]
+                )
             }
         if (above := self._parent.get(merge)) is None:
             return {}
-        return self._taken_out(part) | {above: (above.host, (*above.inputs, part))}
+        return self._taken_out(part) | {above: _Edit(above.host, (*above.inputs, part))}
 
     def _is_whole(self, part: Tree) -> bool:
         return part is not self._top and (not part.inputs or part.inputs[0] not in self._placed)
 
     def _taken_out(self, part: Tree) -> Edits:
         merge = self._parent[part]
-        return {merge: (merge.host, [p for p in merge.inputs if p is not part])}
+        return {merge: _Edit(merge.host, [p for p in merge.inputs if p is not part])}
 
     def _other(self, part: Tree) -> Tree | None:
         """A part on a nearby host, outside this one."""
@@ -155,11 +165,9 @@ class RandomMoves:
                 stale.add(merge)
         order = [self._top]
         for merge in order:
-            order += [
-                p for p in (edits[merge][1] if merge in edits else merge.inputs) if p in stale
-            ]
+            order += [part for part in edits.get(merge, merge).inputs if part in stale]
         rebuilt: dict[Tree, Tree] = {}
         for merge in reversed(order):
-            host, inputs = edits.get(merge, (merge.host, merge.inputs))
-            rebuilt[merge] = self._problem.merge(host, [rebuilt.get(p, p) for p in inputs])
+            new = edits.get(merge, merge)
+            rebuilt[merge] = self._problem.merge(new.host, [rebuilt.get(p, p) for p in new.inputs])
         return rebuilt[self._top]

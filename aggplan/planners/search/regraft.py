@@ -7,6 +7,7 @@ a subtree is priced exactly, in one pass down the tree.
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,12 @@ class _BinaryTree:
     """The least cost of having the result on each site."""
     halves: tuple["_BinaryTree", ...] = ()
     part: Tree | None = None
+
+
+class _Place(NamedTuple):
+    beside: _BinaryTree
+    cost: float
+    """Of the whole plan, with the moved subtree there."""
 
 
 def pass_steps(parts: int, sites: int) -> int:
@@ -80,9 +87,9 @@ class _RegraftSearch:
                     break
                 tried.add(node)
                 rest = self._without(parents, node)
-                cost, place = min(self._places(rest, node), key=lambda option: option[0])
-                if cost < self.cost(top) * _GAIN:
-                    top = self._beside(rest, place, node)
+                best = min(self._places(rest, node), key=lambda place: place.cost)
+                if best.cost < self.cost(top) * _GAIN:
+                    top = self._beside(rest, best.beside, node)
                     break
             else:
                 break
@@ -94,8 +101,9 @@ class _RegraftSearch:
             parents = _parents(top)
             node = self._random.choice(list(parents))
             rest = self._without(parents, node)
-            options = sorted(self._places(rest, node), key=lambda option: option[0])
-            top = self._beside(rest, self._random.choice(options[: 2 + len(options) // 3])[1], node)
+            options = sorted(self._places(rest, node), key=lambda place: place.cost)
+            place = self._random.choice(options[: 2 + len(options) // 3])
+            top = self._beside(rest, place.beside, node)
         return top
 
     def place(self, top: _BinaryTree) -> Tree:
@@ -113,7 +121,7 @@ class _RegraftSearch:
             trees[node] = node.part or self.problem.merge(self.sites.hosts[site[node]], inputs)
         return trees[top]
 
-    def _places(self, rest: _BinaryTree, moved: _BinaryTree) -> Iterator[tuple[float, _BinaryTree]]:
+    def _places(self, rest: _BinaryTree, moved: _BinaryTree) -> Iterator[_Place]:
         """The cost of the whole plan with `moved` beside each node of `rest`."""
         model = self.problem.model
 
@@ -123,7 +131,7 @@ class _RegraftSearch:
         pending = [(rest, size_with_moved(rest) * self.sites.distances[self._root])]
         while pending:
             node, onwards = pending.pop()
-            yield (node.hold + moved.hold + onwards).min(), node
+            yield _Place(node, (node.hold + moved.hold + onwards).min())
             for half, other in zip(node.halves, node.halves[::-1], strict=True):
                 pending.append((half, self._carry(other.hold + onwards, size_with_moved(half))))
 
@@ -160,4 +168,5 @@ def _parents(top: _BinaryTree) -> dict[_BinaryTree, _BinaryTree]:
 
 
 def _sibling(parent: _BinaryTree, node: _BinaryTree) -> _BinaryTree:
-    return parent.halves[parent.halves[0] is node]
+    left, right = parent.halves
+    return right if left is node else left

@@ -25,6 +25,14 @@ class _Holder(NamedTuple):
     parts: list[Tree]
 
 
+class _Block(NamedTuple):
+    """A run of parts that merge on the host of the first, which sends the result on."""
+
+    first: int
+    end: int
+    sends_to: int
+
+
 def first_host(parts: Sequence[Tree]) -> int:
     return parts[0].host
 
@@ -124,14 +132,15 @@ def relay(problem: Problem, senders: int) -> Tree:
         return part.host != problem.root, location != home, location[::-1], -part.size
 
     parts = sorted(problem.host_parts, key=place)
-    blocks: list[tuple[int, int, int]] = [(0, len(parts), -1)]
+    blocks = [_Block(0, len(parts), sends_to=-1)]
     for first, last, _ in blocks:
         step = max(math.ceil((last - first - 1) / senders), 1)
         blocks += [
-            (start, min(start + step, last), first) for start in range(first + 1, last, step)
+            _Block(start, min(start + step, last), first) for start in range(first + 1, last, step)
         ]
     received: dict[int, list[Tree]] = {}
     for first, _, above in reversed(blocks):
         merged = problem.merge(parts[first].host, [parts[first], *received.pop(first, ())])
         received.setdefault(above, []).append(merged)
-    return received[-1][0]
+    [result] = received[-1]
+    return result

@@ -107,9 +107,11 @@ class _SteinerSearch:
         edges: list[Edge] = []
         missing, links = len(groups) - 1, self._links
         while missing:
-            if not queue or queue[0][0] > allowance:
+            if not queue:
                 return None
             distance, node = heappop(queue)
+            if distance > allowance:
+                return None
             if distance > away[node]:
                 continue
             if node in group_of:

@@ -40,7 +40,9 @@ class _Run:
         merges = self._merge(plan)
         result = self._result(plan)
         seconds = time.perf_counter() - started
-        return Outcome(result, RunRecord("local", plan, merges, True, seconds))
+        return Outcome(
+            result, RunRecord("local", plan, merges, simulated_hosts=True, seconds=seconds)
+        )
 
     def _map_and_plan(self) -> Plan:
         job = self._job
@@ -75,7 +77,8 @@ class _Run:
     def _result(self, plan: Plan) -> Any:
         if plan.result is None:
             return self._job.aggregation.merge([])
-        return take(self._transfer(plan.result.id, plan.result.host, plan.root))[1]
+        _, result = take(self._transfer(plan.result.id, plan.result.host, plan.root))
+        return result
 
     def _transfer(self, name: str, source: str, target: str) -> Path:
         return (self._folder(source) / name).replace(self._folder(target) / name)

@@ -28,7 +28,11 @@ REPORT = re.compile(
 
 _STATE = r"In Service|Decommission(?:ed| In Progress)|(?:Entering|In) Maintenance"
 _RACK = re.compile(r"Rack\s*:\s*(\S.*)", _FLAGS)
-_DATANODE = re.compile(rf"([\w.:%\[\]-]*\w\]?)(?:\s*\(([^()\s]+)\))?(?:\s+({_STATE}))?", _FLAGS)
+_DATANODE = re.compile(
+    r"(?P<endpoint>[\w.:%\[\]-]*\w\]?)(?:\s*\((?P<resolved>[^()\s]+)\))?"
+    rf"(?:\s+(?P<state>{_STATE}))?",
+    _FLAGS,
+)
 _SECTION = re.compile(r"([a-z ]+) datanodes\s*(?:\((\d{1,9})\))?\s*:", _FLAGS)
 _AVAILABLE = re.compile(r"Datanodes available\s*:\s*(\d{1,9}).*", _FLAGS)
 # A prompt, a comment, or a warning that the client logs.
@@ -70,7 +74,11 @@ def read_printed_topology(text: str, name: str) -> Description:
         if heading := _RACK.fullmatch(line):
             rack, empty_rack_at = heading[1], where
         elif rack and (entry := _DATANODE.fullmatch(line)) and _is_whole(entry, datanodes):
-            datanodes.append(_Datanode(entry[1], where, entry[2], rack=rack, state=entry[3]))
+            datanodes.append(
+                _Datanode(
+                    entry["endpoint"], where, entry["resolved"], rack=rack, state=entry["state"]
+                )
+            )
             empty_rack_at = None
         elif rack and not _NOISE.match(line):
             raise InputError(
@@ -108,7 +116,7 @@ def read_report(text: str, name: str) -> Description:
         elif label == "name":
             if not (entry := _DATANODE.fullmatch(value)):
                 raise InputError(f'{name}:{number}: "{value:.80}" is not an address. Correct it.')
-            node = _Datanode(entry[1], f"{name}:{number}", entry[2])
+            node = _Datanode(entry["endpoint"], f"{name}:{number}", entry["resolved"])
             sections[section].append(node)
         elif node and label == "hostname":
             node.hostname = value
@@ -162,10 +170,10 @@ def _tree(datanodes: Sequence[_Datanode], name: str, notes: list[str]) -> Descri
 
 def _is_whole(entry: re.Match[str], earlier: Sequence[_Datanode]) -> bool:
     """Whether a line is a datanode like the first, and not a stray word or a line cut short."""
-    endpoint, address = entry[1], without_port(entry[1])
+    endpoint, address = entry["endpoint"], without_port(entry["endpoint"])
     if not is_address(address) and re.fullmatch(r"[\d.]*\.[\d.]*", address):
         return False
-    if entry[2] or not earlier:
+    if entry["resolved"] or not earlier:
         return True
     first = earlier[0]
     port, first_port = endpoint.removeprefix(address), first.endpoint.removeprefix(first.address)

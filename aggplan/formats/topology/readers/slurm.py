@@ -98,15 +98,15 @@ def _larger_blocks(
 
 
 def _switch_tree(switches: dict[str, _Switch], notes: list[str]) -> Description:
-    for switch, (_, children, where) in switches.items():
-        for child in children:
+    for switch, entry in switches.items():
+        for child in entry.children:
             if child not in switches or child == switch:
                 hint = did_you_mean(child, switches.keys() - {switch}) or " Define it."
-                raise InputError(f'{where}: there is no other switch "{child}".{hint}')
+                raise InputError(f'{entry.where}: there is no other switch "{child}".{hint}')
     rack_of: dict[str, str] = {}
     twice = []
-    for switch, (hosts, _, _) in switches.items():
-        twice += [host for host in hosts if rack_of.setdefault(host, switch) != switch]
+    for switch, entry in switches.items():
+        twice += [host for host in entry.hosts if rack_of.setdefault(host, switch) != switch]
     if twice:
         # A second link would let traffic between the two switches pass through the host.
         notes.append(
