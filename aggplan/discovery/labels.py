@@ -6,15 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..formats.topology.description import DEFAULT_RACKS, host_entry, rack_path
-from ..formats.topology.tiers import TierOptions, build_topology
+from ..formats.topology.tiers import ASSUMED_UPLINK, TierOptions, build_topology
 from ..formats.topology.zones import zone_tree
 from ..model.topology import DEFAULT_BANDWIDTH, AddedHost, Topology
 from ..model.units import format_bandwidth
 
 VARIABLES = ("AGGPLAN_ZONE", "AGGPLAN_RACK", "AGGPLAN_NODE")
 """In the order of the fields of `Labels`."""
-ASSUMED_UPLINK = 100e6
-"""Slow on purpose: an added stage then pays wherever it keeps a few megabytes off the uplinks."""
 
 _DIRECTION = r"(?:central|(?:north|south)(?:east|west)?|east|west)"
 _GOOGLE = r"(?:africa|asia|australia|europe|me|northamerica|southamerica|us)"

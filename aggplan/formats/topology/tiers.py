@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,8 @@ from ...errors import InputError, unknown_choice
 from ...model.topology import Link, LinkSpec, Node, Topology, eigrp_metric
 from ...model.topology.addresses import as_subnet
 from ...model.topology.hierarchy import TIERS, is_cloud_zone, link_tiers, locate_hosts
-from ...model.wording import listed
+from ...model.units import format_bandwidth
+from ...model.wording import count_of, listed
 from ..io.quantities import link_quantity
 from ..io.source import Location
 from .description import Description, TierValues
@@ -18,6 +19,8 @@ from .price_lists import PriceList, read_prices
 
 PerTier = Mapping[str, str | float] | str | float | None
 """A quantity for each tier named, or one for them all."""
+ASSUMED_UPLINK = 100e6
+"""Slow on purpose: an added stage then pays wherever it keeps a few megabytes off the uplinks."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,25 @@ def build_topology(description: Description, name: str, options: TierOptions) ->
         raise InputError(f"{name}: {error}") from None
 
 
+def with_assumed_uplinks(topology: Topology) -> Topology:
+    """The topology as Spark's runs take it: uplinks of unknown speed are as with no file."""
+    uplinks = [
+        link
+        for link, tier in zip(topology.links, topology.tiers, strict=True)
+        if tier != "host" and link in topology.unknown_speed
+    ]
+    if not uplinks:
+        return topology
+    description = description_of(topology)
+    speeds = {tier: str(ASSUMED_UPLINK) for tier in TIERS if tier != "host"}
+    description.tiers = {"bandwidth": speeds}
+    description.notes.append(
+        f"No bandwidth is given for {count_of(len(uplinks), 'uplink')}: "
+        f"assumed {format_bandwidth(ASSUMED_UPLINK)}."
+    )
+    return replace(build_topology(description, topology.name, TierOptions()), added=topology.added)
+
+
 def _near_subnets(nodes: Sequence[Node]) -> list[str]:
     near = [n.name for n in nodes if as_subnet(n.name, strict=False) and not as_subnet(n.name)]
     if not near:
@@ -67,7 +89,10 @@ def _near_subnets(nodes: Sequence[Node]) -> list[str]:
 
 
 def description_of(topology: Topology) -> Description:
-    """The reverse of `build_topology`. A cost that was derived will be derived anew."""
+    """The reverse of `build_topology`. Missing costs and bandwidths will be filled in anew."""
+
+    def bandwidth(link: Link) -> float | None:
+        return None if link in topology.unknown_speed else link.bandwidth
 
     def cost(link: Link) -> float | str | None:
         if topology.priced:
@@ -75,10 +100,11 @@ def description_of(topology: Topology) -> Description:
         return None if link.cost == eigrp_metric(link.bandwidth, link.latency) else link.cost
 
     links = [
-        LinkSpec(link.a, link.b, link.bandwidth, link.latency, cost(link))
+        LinkSpec(link.a, link.b, bandwidth(link), link.latency, cost(link))
         for link in topology.links
     ]
-    notes = [note for note in topology.notes if note != topology.cost_note]
+    outdated = topology.gap_notes.get("cost"), topology.gap_notes.get("bandwidth")
+    notes = [note for note in topology.notes if note not in outdated]
     return Description(list(topology.nodes), links, notes)
 
 

@@ -80,8 +80,10 @@ class Topology:
     name: str = field(default="the topology", compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
     """What was assumed for lack of data, a sentence each."""
-    cost_note: str | None = field(default=None, compare=False)
-    """The one of `notes` that says how missing costs were filled in."""
+    gap_notes: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Those of `notes` that say how a missing "bandwidth", "latency" or "cost" was filled in."""
+    unknown_speed: frozenset[Link] = field(default=frozenset(), compare=False)
+    """The links for which no bandwidth was given."""
     added: tuple[AddedHost, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
@@ -103,7 +105,10 @@ class Topology:
         filled = tuple(_fill_link(spec, priced) for spec in specs)
         assumed = dict(_assumptions(specs, priced))
         all_notes = (*notes, *assumed.values())
-        return cls(tuple(nodes), filled, priced, name, all_notes, assumed.get("cost"))
+        unknown_speed = frozenset(
+            link for link, spec in zip(filled, specs, strict=True) if spec.bandwidth is None
+        )
+        return cls(tuple(nodes), filled, priced, name, all_notes, assumed, unknown_speed)
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "Topology":
