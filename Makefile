@@ -45,12 +45,14 @@ test-spark35: $(SPARK35)
 test-hadoop: $(READY)
 	$(BIN)/pytest -m 'hadoop and not slow' $(TESTS)
 
-lint: $(READY)
+lint: $(READY) $(SPARK35)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --quiet tests/test_layout.py
+	$(BIN)/aggplan jar --strict
+	$(BIN)/aggplan jar --strict --spark-home $(SPARK35)/pyspark
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.word_count

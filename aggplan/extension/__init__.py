@@ -1,0 +1,1 @@
+"""The Spark extension: its Scala sources, how they are built, and the settings that it reads."""
