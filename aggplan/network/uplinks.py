@@ -38,6 +38,10 @@ class Uplinks:
                     cost = link.cost / 2 if is_shared else link.cost
                     self._cost[near] = min(cost, self._cost.get(near, math.inf))
 
+    def of(self, place: str) -> tuple[float, float] | None:
+        """The bytes a second and the cost of a byte on a place's uplink, if it has one."""
+        return (self._speed[place], self._cost[place]) if place in self._cost else None
+
     def traffic(self, exchanges: Iterable[Exchange]) -> Traffic:
         """Of exchanges that run together."""
         leaving: dict[str, float] = defaultdict(float)
