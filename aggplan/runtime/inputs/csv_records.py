@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from operator import methodcaller
 
 from ...errors import InputError
 from .quoting import with_quoting
@@ -69,9 +70,9 @@ def describe_csv(file: Split, head: list[str], column: str, notify: Notify) -> C
 def _find_total(table: CsvSplit, column: str) -> int | None:
     """The line of a last row called "Total". It would beat every record."""
     delimiter = table.header.delimiter
-    filled = (line for line in table.lines() if line.strip(f'{delimiter}" \n'))
+    filled = filter(None, map(methodcaller("strip", f'{delimiter}" \n'), table.lines()))
     [last_line] = deque(filled, maxlen=1)
-    label = last_line.lstrip(f'{delimiter}" ').partition(delimiter)[0].strip('" \n')
+    label = last_line.partition(delimiter)[0].strip('" ')
     if not TOTAL.fullmatch(label):
         return None
     read_cell = table.cell_reader(column)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...errors import InputError
 from .records import TableSplit, no_column
@@ -19,10 +19,11 @@ _LEVELS_NAMED = 4
 _MOST_NAMED = 1000
 
 
-class _JsonRow(NamedTuple):
+@dataclass(slots=True)
+class _JsonRow:
     fields: dict[str, Any]
     text: str
-    from_folders: dict[str, str]
+    from_folders: dict[str, str] | None = None
     """The fields that are not in the text."""
 
 
@@ -43,9 +44,10 @@ class JsonSplit(TableSplit):
                     f"{self.path}:{line}: this is not a whole JSON object: {text[:80]}. "
                     "Put one on each line; the file may be cut off."
                 )
-            added = self.folder_columns(fields) if self.partition else {}
-            fields |= added
-            yield line, _JsonRow(fields, text, added)
+            if self.partition and (added := self.folder_columns(fields)):
+                yield line, _JsonRow(fields | added, text, added)
+            else:
+                yield line, _JsonRow(fields, text)
 
     def cell_reader(self, column: str) -> Callable[[_JsonRow], str]:
         return lambda row: _text(_field(row.fields, column))

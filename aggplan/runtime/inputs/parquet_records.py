@@ -1,10 +1,10 @@
 """The rows of Parquet, as the cells of CSV. pyarrow is imported only once a file is opened."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Self
 
 from ...errors import InputError
@@ -13,6 +13,9 @@ from .splits import Split
 
 _BATCH_ROWS = 4096
 
+_ParquetRow = tuple["_TextColumns", int]
+"""A batch, and the row's number in it."""
+
 
 @dataclass(frozen=True)
 class ParquetSplit(TableSplit):
@@ -20,14 +23,20 @@ class ParquetSplit(TableSplit):
 
     row_groups: range = range(0)
 
-    def rows(self) -> Iterator[tuple[int, "_ParquetRow"]]:
+    def rows(self) -> Iterator[tuple[int, _ParquetRow]]:
         line = self.first_line
         with _opened(self.path) as file:
             for batch in file.iter_batches(_BATCH_ROWS, self.row_groups, use_threads=False):
-                columns = _TextColumns(batch, self.path)
-                for number in range(batch.num_rows):
-                    yield line + number, _ParquetRow(columns, number)
+                rows = zip(repeat(_TextColumns(batch, self.path)), range(batch.num_rows))
+                yield from enumerate(rows, line)
                 line += batch.num_rows
+
+    def _file_cell_reader(self, place: int) -> Callable[[_ParquetRow], str]:
+        def read(row: _ParquetRow) -> str:
+            columns, number = row
+            return columns[place][number]
+
+        return read
 
     def cut(self, pieces: int) -> list[Self]:
         with _opened(self.path) as file:
@@ -63,15 +72,6 @@ class _TextColumns(dict[int, list[str]]):
             except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
                 self[place] = list(map(_text, column.to_pylist()))
         return self[place]
-
-
-@dataclass(slots=True)
-class _ParquetRow:
-    columns: _TextColumns
-    number: int
-
-    def __getitem__(self, place: int) -> str:
-        return self.columns[place][self.number]
 
 
 def describe_parquet(file: Split, column: str) -> ParquetSplit:

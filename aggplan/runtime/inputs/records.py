@@ -38,7 +38,7 @@ class TableSplit(Split):
     first_line: int = 1
 
     def rows(self) -> Iterator[tuple[int, Any]]:
-        """Each record's line, and its cells in the order of `file_names`."""
+        """Each record's line, and its row, which the readers below take apart."""
         raise NotImplementedError
 
     def cell_reader(self, column: str) -> Callable[[Any], str]:
@@ -112,9 +112,12 @@ class TableSplit(Split):
 
     def _reader_at(self, place: int) -> Callable[[Any], str]:
         if place < len(self.file_names):
-            return itemgetter(place)
+            return self._file_cell_reader(place)
         value = self.folder_columns(self.file_names)[self._all_names[place]]
         return lambda row: value
+
+    def _file_cell_reader(self, place: int) -> Callable[[Any], str]:
+        return itemgetter(place)
 
     def _output_order(self) -> list[int]:
         """The place of each column of the output. Columns of one name keep their order."""
