@@ -21,7 +21,7 @@ def run_example(name, *arguments):
     ("name", "shown"),
     [
         ("word_count", r"self\t\d+"),
-        ("what_if", r"Bytes across racks .* from none to \d+% less"),
+        ("what_if", r"Bytes across racks .*  0% to \d+% less"),
         ("data_frames", r"sql, planned(.|\n)*The same rows as stock: True"),
         ("custom_aggregation", r"Same as without a plan: True"),
     ],

@@ -21,7 +21,7 @@ def test_the_summary_prices_the_sizes_of_the_run_not_those_of_the_plan(aggplan):
     def cost(size_model):
         files = " ".join(["a.txt", "b.txt"] * 12)
         line = f"run word-count {files} --algorithm rech-spt --size-model {size_model}"
-        return re.findall(r"^Cost.*", aggplan(line).err, re.MULTILINE)
+        return re.findall(r"^Link cost.*", aggplan(line).err, re.MULTILINE)
 
     assert cost("const:1") == cost("const:1MB") != []
 

@@ -98,7 +98,7 @@ def test_an_unknown_overlap_gives_a_range():
     worst = compared.without_overlap
     assert (compared.planned.plan.size_model, worst.planned.plan.size_model) == ("max", "sum")
     assert worst.planned.cross_rack_bytes == worst.baseline.cross_rack_bytes
-    assert "from none to" in str(compared)
+    assert " 0% to " in str(compared)
     assert json.loads(json.dumps(compared.to_dict()))["without_overlap"]["size_model"] == "sum"
 
 

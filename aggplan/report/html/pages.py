@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from ...mapreduce import JobRun
-from ...model.comparison import Comparison, Row
+from ...model.comparison import Comparison
 from ...model.keyed_plan import KeyedPlan, plans_of
 from ...model.topology import Topology
 from ...model.units import format_duration, format_size
@@ -13,12 +13,12 @@ from ...model.wording import count_of
 from ...network.estimate import Estimate, estimate
 from ...planners.comparison import beside_baseline
 from ...run.record import RunRecord
+from ..findings import Case, Figures, measures, summarize, summarize_comparison
 from ..program import ProgramRun
 from . import actual
 from .figures.scene import Scene
 from .figures.traffic import draw_traffic
 from .rendering import render, render_page, render_view
-from .summary import Case, Figures, measures, summarize
 
 _MOST_EXAMPLES = 6
 
@@ -107,9 +107,6 @@ def _scenes(comparison: Comparison, planned: str, baseline: str) -> list[Scene]:
 
 def _comparison_view(comparison: Comparison, title: str | None, record: RunRecord | None) -> str:
     plan = comparison.planned.plan
-    cases = {"": comparison}
-    if comparison.without_overlap:
-        cases = {"All keys shared": comparison, "No keys shared": comparison.without_overlap}
     root = "reducer" if isinstance(plan, KeyedPlan) else "root"
     return render_view(
         "comparison.html",
@@ -119,15 +116,8 @@ def _comparison_view(comparison: Comparison, title: str | None, record: RunRecor
         (*comparison.notes, *(record.notes if record else ())),
         {
             "title": title,
-            "summary": summarize(
-                plan.topology,
-                [
-                    Case(name, _figures(c.planned), _figures(c.baseline))
-                    for name, c in cases.items()
-                ],
-            ),
+            "summary": summarize_comparison(comparison),
             "comparison": comparison,
-            "outcomes": [_figures(row) for row in comparison.rows],
             "frontier": {row.name for row in comparison.frontier},
             "roles": {"holder": "holds data", "merger": "merges", "root": root},
             "record": record,
@@ -149,7 +139,7 @@ def _facts(comparison: Comparison) -> dict[str, str | None]:
     }
     if isinstance(plan, KeyedPlan):
         return facts | {"Reducers": f"{len(plan):,}"}
-    bound = measures(plan.topology)[-1].show(plan.lower_bound or 0)
+    bound = measures(plan.topology).cost.format(plan.lower_bound or 0)
     return facts | {
         "Root": plan.root,
         "Algorithm": plan.algorithm,
@@ -157,10 +147,6 @@ def _facts(comparison: Comparison) -> dict[str, str | None]:
         "Lower bound on cost": None if plan.lower_bound is None else bound,
         "Guarantee": plan.guarantee,
     }
-
-
-def _figures(row: Row) -> Figures:
-    return Figures(row.finish_time, row.cross_rack_bytes, row.cost)
 
 
 def _scene_figures(topology: Topology, scene: Scene) -> Figures:

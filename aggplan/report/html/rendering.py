@@ -11,11 +11,11 @@ from ...model.units import format_duration, format_size
 from ...model.wording import count_of
 from ...planners.baselines import DIRECT
 from ..change import Change
+from ..findings import measures
 from ..input_text import topology_shape
 from ..text import plain
 from .figures import layout, timeline, traffic
 from .figures.scene import Scene
-from .summary import measures
 
 
 def render_view(

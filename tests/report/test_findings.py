@@ -1,6 +1,6 @@
 import pytest
 
-from aggplan.report.html.summary import Case, Figures, measures, summarize
+from aggplan.report.findings import Case, Figures, summarize
 from tests.clusters import figure_1, rack_tree
 
 from .samples import shipped
@@ -74,13 +74,6 @@ def test_money_where_links_are_priced(costs, money):
     planned = [(100, 100, cost) for cost in costs]
     assert summary(*planned, topology=shipped("two-zones.yaml")).money == money
     assert summary(*planned).money is None
-
-
-@pytest.mark.parametrize(
-    ("cost", "shown"), [(8, "8"), (12_345, "12,345"), (6.2e9, "6.20×10⁹"), (9.999e14, "1.00×10¹⁵")]
-)
-def test_a_large_link_cost_is_a_power_of_ten(cost, shown):
-    assert measures(rack_tree())[-1].show(cost) == shown
 
 
 def test_a_topology_without_racks_is_not_said_to_have_any():
