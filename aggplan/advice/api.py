@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from itertools import groupby, starmap
-from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..formats.io.storage import Entry
 from ..formats.sizes.logs import find_logs, is_named_like_a_log, read_log
 from ..formats.sizes.map_outputs import NoLogError, NoShuffleError
 from ..model.progress import Progress, no_progress
@@ -37,12 +37,11 @@ def advise(
     progress: Progress = no_progress,
 ) -> Advice:
     """A log that cannot be read is left out, unless none can."""
-    if missing := [each for each in locations if each != "-" and not Path(each).exists()]:
-        raise InputError(f"{listed(missing)}: there is no such file or folder. Check the path.")
-    logs, results = find_logs(locations), {}
+    found = find_logs(locations)
+    logs, results = [entry.location for entry in found], {}
     with ExitStack() as stack:
         run_all: RunAll = starmap
-        if (workers := _workers(logs)) > 1:
+        if (workers := _workers(found)) > 1:
             run_all = stack.enter_context(process_pool(workers))
         progress("logs", 0, len(logs))
         for log, result in zip(
@@ -113,11 +112,10 @@ def _place(log: str, network: Network, shuffles: Sequence[LoggedShuffle]) -> Hos
         raise InputError(f"{log}: {error}") from None
 
 
-def _workers(logs: Sequence[str]) -> int:
-    if "-" in logs:
+def _workers(logs: Sequence[Entry]) -> int:
+    if Entry("-") in logs:
         return 1
-    files = (file for log in map(Path, logs) for file in (log.glob("*") if log.is_dir() else [log]))
-    size = sum(file.stat().st_size for file in files if file.is_file())
+    size = sum(log.size for log in logs)
     return min(usable_cores(), len(logs)) if size > _WORTH_WORKERS else 1
 
 

@@ -42,7 +42,7 @@ def advise(
         raise InputError("--topology and a log cannot both be -. Save one to a file.")
     check_target(report, topology, *logs)
     if report is not None and Path(report).is_file() and not report.lower().endswith(".html"):
-        check_target(report, *find_logs(logs))
+        check_target(report, *(log.location for log in find_logs(logs)))
     # Without a topology, the options must be checked before they meet a log's hosts.
     cluster = links.read(topology or sample_topology())
     flags = {"topology": [topology] if topology else None, **vars(links)}

@@ -7,11 +7,10 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any
 
 from ...errors import InputError
@@ -20,9 +19,10 @@ from ...runtime.inputs.text import find_encoding, wide_encoding
 from .compression import blocks_of, decompress, zip_members
 from .limits import MAX_FILE, MAX_RECORD
 from .pasted import normalise_pasted
+from .storage import blocks_at
 
 Location = str | os.PathLike[str]
-"""A path, or "-" for standard input."""
+"""A path, a URI, or "-" for standard input."""
 
 _MAX_LAYERS = 3
 
@@ -108,12 +108,8 @@ def name_of(location: Location) -> str:
 def open_source(location: Location) -> Iterator[InputFile]:
     """Faults of reading become errors that name the file, for as long as it is open."""
     name = name_of(location)
-    with reading(name), ExitStack() as stack:
-        if os.fspath(location) == "-":
-            file: IO[bytes] = sys.stdin.buffer
-        else:
-            file = stack.enter_context(Path(location).open("rb"))
-        yield InputFile(name, blocks_of(file))
+    with reading(name), closing(_blocks(os.fspath(location))) as blocks:
+        yield InputFile(name, blocks)
 
 
 @contextmanager
@@ -123,6 +119,10 @@ def open_archive(source: InputFile) -> Iterator[dict[str, Iterator[bytes]]]:
         # An archive's index is at its end, and a source cannot seek.
         shutil.copyfileobj(source.stream, copy)
         yield zip_members(copy)
+
+
+def _blocks(location: str) -> Generator[bytes, None, None]:
+    yield from blocks_of(sys.stdin.buffer) if location == "-" else blocks_at(location)
 
 
 def _peek(blocks: Iterator[bytes]) -> tuple[bytes, io.BufferedReader]:

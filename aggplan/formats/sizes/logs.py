@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
-from ...runtime.inputs.files import reading
+from ...errors import InputError
+from ...model.wording import listed
 from ..io.source import InputFile, Location, name_of, open_source
+from ..io.storage import Entry, entries_in, entry_at
 from .job_history import read_job_history
 from .map_outputs import MapOutputs, NoLogError
 from .spark.files import archive_events, directory_events, file_events, is_part
@@ -18,23 +20,27 @@ _LOG_NAME = re.compile(r"(app|application|local)[-_]\d|spark-[0-9a-f]{32}|.*\.(j
 _LISTED = re.compile(r'"host"\s*:')
 
 
-def find_logs(locations: Iterable[str]) -> list[str]:
+def find_logs(locations: Sequence[str]) -> list[Entry]:
     """Each log among the files and under the folders, once. A log may itself be a folder."""
-    found: dict[Path, str] = {}
-    seen: set[Path] = set()
-    pending = list(locations)[::-1]
+    given = {place: Entry("-") if place == "-" else entry_at(place) for place in locations}
+    if missing := [place for place, entry in given.items() if entry is None]:
+        raise InputError(f"{listed(missing)}: there is no such file or folder. Check the path.")
+    logs, seen = [], set()
+    pending = [entry for entry in reversed(given.values()) if entry]
     while pending:
-        location = pending.pop()
-        if (path := Path(os.path.realpath(location))) in seen:
+        entry = pending.pop()
+        if entry.identity in seen:
             continue
-        seen.add(path)
-        with reading(location):
-            inside = sorted(Path(location).iterdir()) if _is_folder(location) else None
-        if inside is None or any(is_part(each.name) and each.is_file() for each in inside):
-            found[path] = location
+        seen.add(entry.identity)
+        inside = entries_in(entry.location) if entry.is_folder else []
+        parts = [part for part in inside if is_part(part.name) and not part.is_folder]
+        if parts:
+            logs.append(entry._replace(size=sum(part.size for part in parts)))
+        elif entry.is_folder:
+            pending += (child for child in reversed(inside) if not _is_beside_logs(child.name))
         else:
-            pending += (str(each) for each in inside[::-1] if not _is_beside_logs(each.name))
-    return list(found.values())
+            logs.append(entry)
+    return logs
 
 
 def is_named_like_a_log(location: str) -> bool:
@@ -51,8 +57,8 @@ def read_log(
 ) -> Generator[MapOutputs, None, None]:
     """Each shuffle in turn. What later stages show of one is filled in as they are read."""
     name = name_of(location)
-    if _is_folder(location):
-        yield from read_spark_log(directory_events(Path(location), notes), name, notes)
+    if os.fspath(location) != "-" and (entry := entry_at(name)) and entry.is_folder:
+        yield from read_spark_log(directory_events(name, notes), name, notes)
         return
     with open_source(location) as source:
         opening = source.opening
@@ -71,10 +77,6 @@ def read_log(
         notes += source.notes
 
 
-def _is_folder(location: Location) -> bool:
-    return os.fspath(location) != "-" and os.path.isdir(location)  # noqa: PTH112 (never raises)
-
-
 def _is_beside_logs(name: str) -> bool:
     """Hidden files, markers, and the settings that Hadoop keeps with each history."""
-    return name.startswith((".", "_")) or name.endswith(("_conf.xml", ".summary"))
+    return name.startswith((".", "_")) or name.endswith(("_conf.xml", ".summary", "$folder$"))

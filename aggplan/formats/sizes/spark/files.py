@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from ....errors import InputError
 from ....model.wording import listed
 from ....runtime.inputs.files import reading
 from ...io.source import CutOffError, InputFile, open_archive, open_source
+from ...io.storage import entries_in
 
 Event = tuple[str, int, dict[str, Any]]
 """The file, the line and the event."""
@@ -32,11 +33,10 @@ def file_events(source: InputFile, running: bool = False) -> Iterator[Event]:
             ) from None
 
 
-def directory_events(folder: Path, notes: list[str]) -> Iterator[Event]:
-    with reading(str(folder)):
-        names = [path.name for path in folder.iterdir()]
-    for name, running in _in_order(names, str(folder), notes):
-        with open_source(folder / name) as source:
+def directory_events(folder: str, notes: list[str]) -> Iterator[Event]:
+    files = {entry.name: entry.location for entry in entries_in(folder)}
+    for name, running in _in_order(files, folder, notes):
+        with open_source(files[name]) as source:
             yield from file_events(source, running)
 
 
