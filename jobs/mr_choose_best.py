@@ -19,6 +19,7 @@ class MRChooseBest(PlannedCombiners, MRJob):
         self.add_passthru_arg("--column", required=True, help="the column that holds the scores")
         self.add_passthru_arg("--by", action="append", help="a column to group by")
         self.add_passthru_arg("--lowest", action="store_true", help="the lowest score is the best")
+        self.add_passthru_arg("--skip-unscored", action="store_true")
         self.add_passthru_arg("--raw-cells", action="store_true", help="write =A1, not '=A1")
 
     def make_runner(self) -> MRJobRunner:
@@ -30,7 +31,11 @@ class MRChooseBest(PlannedCombiners, MRJob):
     def best(self) -> ChooseBest:
         options = self.options
         return ChooseBest(
-            options.column, by=options.by, lowest=options.lowest, raw_cells=options.raw_cells
+            options.column,
+            options.skip_unscored,
+            by=options.by,
+            lowest=options.lowest,
+            raw_cells=options.raw_cells,
         )
 
     # A task takes a whole file, since only its first line names the columns.

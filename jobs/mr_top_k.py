@@ -20,6 +20,7 @@ class MRTopK(PlannedCombiners, MRJob):
         self.add_passthru_arg("-k", type=int, default=10, help="how many records to keep")
         self.add_passthru_arg("--by", action="append", help="a column to group by")
         self.add_passthru_arg("--lowest", action="store_true", help="the lowest score is the best")
+        self.add_passthru_arg("--skip-unscored", action="store_true")
         self.add_passthru_arg("--raw-cells", action="store_true", help="write =A1, not '=A1")
 
     def make_runner(self) -> MRJobRunner:
@@ -33,6 +34,7 @@ class MRTopK(PlannedCombiners, MRJob):
         return TopK(
             options.column,
             options.k,
+            options.skip_unscored,
             by=options.by,
             lowest=options.lowest,
             raw_cells=options.raw_cells,

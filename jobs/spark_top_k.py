@@ -14,11 +14,19 @@ parser.add_argument("--column", required=True)
 parser.add_argument("-k", type=int, default=10)
 parser.add_argument("--by", action="append", help="a column to group by")
 parser.add_argument("--lowest", action="store_true", help="the lowest score is the best")
+parser.add_argument("--skip-unscored", action="store_true")
 parser.add_argument("--raw-cells", action="store_true", help="write =A1, not '=A1")
 parser.add_argument("--topology")
 parser.add_argument("--master")
 args = parser.parse_args()
-job = TopK(args.column, args.k, by=args.by, lowest=args.lowest, raw_cells=args.raw_cells)
+job = TopK(
+    args.column,
+    args.k,
+    args.skip_unscored,
+    by=args.by,
+    lowest=args.lowest,
+    raw_cells=args.raw_cells,
+)
 
 
 def notify(notice: str) -> None:

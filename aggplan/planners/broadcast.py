@@ -72,9 +72,9 @@ def plan_broadcast(
         return BroadcastPlan([], stock, stock, "No uplink would carry the broadcast twice.")
     rack = topology.rack_noun
     reason = (
-        f"By the model, sending it to each {rack} once takes the broadcast from "
-        f"{format_size(stock.cross_rack_bytes)} across {rack}s in {format_duration(stock.seconds)} "
-        f"to {format_size(planned.cross_rack_bytes)} in {format_duration(planned.seconds)}."
+        f"By the model, one copy for each {rack} sends {format_size(planned.cross_rack_bytes)} "
+        f"across {rack}s in {format_duration(planned.seconds)}. "
+        f"Stock sends {format_size(stock.cross_rack_bytes)} in {format_duration(stock.seconds)}."
     )
     if objective == "time" and planned.seconds >= stock.seconds:
         return BroadcastPlan([], stock, stock, reason)

@@ -40,8 +40,8 @@ _SPARK_TRANSFERS = 40_000
 # Where no keys are shared, a tree saves no bytes. With more chunks than this, none is looked for.
 _SEARCHED_WORST_CASE = 40_000
 _UNKNOWN_OVERLAP = (
-    "No size model is given, so the change is a range: from no keys shared (sum) to all shared "
-    "(max). The plans shown are the best case. Name a size model for one figure."
+    "No size model is given, so the saving is a range. It is least if the maps share no keys, and "
+    "most if they share all. The plans shown are the best case. Name a size model for one figure."
 )
 
 

@@ -113,5 +113,7 @@ def test_formulas_stay_text_and_no_folder_column_is_lost(name, tmp_path):
     job = job_in(PROJECT / "jobs" / f"{name}.py")
     assert run(job, file, "--column", "score").lines == [b"'=A1,2", b"g,score"]
     assert run(job, file, "--column", "score", "--raw-cells").lines == [b"=A1,2", b"g,score"]
+    file.write_text("g,score\na,\nb,1")
+    assert run(job, file, "--column", "score", "--skip-unscored").lines == [b"b,1", b"g,score"]
     with pytest.raises(InputError, match='folder name "year=2025"'):
         run(job, tmp_path / "in", "--column", "score")
