@@ -72,6 +72,8 @@ FLAGS = {
     "compare": f"{SIZES} {PLANNING}",
     "simulate": "--topology --plan --engine --sharing --json --report --mappers --reducers "
     f"--input-size --expansion --division --source --steps --size-model {LINKS}",
+    "jar": "--spark-home --output",
+    "settings": f"--topology --objective --record --spark-home --jar {LINKS}",
     "submit": "--commutative --algorithm --budget --plan --no-fuse "
     f"--topology --objective --levels --simulate-hosts --record --report {LINKS}",
     "topology": f"--json {LINKS}",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .advise import advise
-from .extension import jar
+from .extension import jar, settings
 from .groups import with_groups
 from .inspect import sizes, topology
 from .options import SizesOnce, flag
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (jar, advise, run, plan, compare, simulate, topology, sizes):
+for command in (settings, jar, advise, run, plan, compare, simulate, topology, sizes):
     app.command(cls=SizesOnce)(with_groups(command))
 # All that follows the first argument belongs to spark-submit.
 app.command(context_settings={"allow_interspersed_args": False})(with_groups(submit))

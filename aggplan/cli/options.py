@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
@@ -43,6 +44,22 @@ EngineOption = Annotated[
 AlgorithmOption = Annotated[
     str | None,
     _planning(metavar="NAME", help="auto (the default), or another algorithm, such as exact."),
+]
+ObjectiveOption = Annotated[
+    str | None, _planning(metavar="NAME", help="What to minimise: time (the default) or cost.")
+]
+SparkHomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Spark's folder. By default SPARK_HOME, the PATH's Spark, or PySpark's."
+    ),
+]
+JarOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URI",
+        help="Use this jar and build none, as in local:///opt/spark/jars/aggplan.jar.",
+    ),
 ]
 JsonOption = Annotated[bool, flag("--json", help="Print JSON.")]
 ReportOption = Annotated[
@@ -100,9 +117,7 @@ class PlanOptions:
             help="How large a merge is: sum, max, min, const:K, heaps:B, union:U or logsumexp.",
         ),
     ] = None
-    objective: Annotated[
-        str | None, _planning(metavar="NAME", help="What to minimise: time (the default) or cost.")
-    ] = None
+    objective: ObjectiveOption = None
     merge_on: Annotated[
         str | None,
         _planning(

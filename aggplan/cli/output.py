@@ -43,16 +43,14 @@ def check_target(target: str | None, *others: str | None) -> None:
         raise InputError(f"{target} is used for something else in this command. Name another file.")
 
 
-def write_whole(target: str, pieces: Iterable[str]) -> None:
-    """The file is replaced only once all of its text is written."""
+@contextmanager
+def replacing(target: str) -> Iterator[Path]:
+    """Gives a file to write, which then takes the target's place. A pipe is written as it is."""
     is_stream = Path(target).exists() and not Path(target).is_file()
     path = Path(target) if is_stream else Path(target).resolve()
     unfinished = path if is_stream else path.with_name(f".aggplan-{os.getpid()}.part")
     try:
-        with unfinished.open(
-            "w", encoding="utf-8", errors="backslashreplace", newline="\n"
-        ) as file:
-            file.writelines(pieces)
+        yield unfinished
         if not is_stream:
             if path.exists():
                 shutil.copymode(path, unfinished)
@@ -62,6 +60,15 @@ def write_whole(target: str, pieces: Iterable[str]) -> None:
     finally:
         if not is_stream:
             unfinished.unlink(missing_ok=True)
+
+
+def write_whole(target: str, pieces: Iterable[str]) -> None:
+    """The file is replaced only once all of its text is written."""
+    with (
+        replacing(target) as path,
+        path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
+    ):
+        file.writelines(pieces)
 
 
 def write_report(

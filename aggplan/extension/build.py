@@ -10,74 +10,31 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from ..errors import InputError, RunError
+from ..errors import RunError
+from .installation import Installation
 from .topology import presets_json
 from .workspace import Workspace
 
 SOURCES = Path(__file__).with_name("scala")
 JAR_NAME = "aggplan.jar"
+JAR_PATTERN = "aggplan*.jar"
+"""By this, a jar that the user has named is known to be the extension."""
 _MESSAGES = "compiler.txt"
-_CORE_JAR = re.compile(r"spark-core_[\d.]+-((\d+)\.(\d+).*)\.jar")
 _SOURCE_ERROR = re.compile(r"(?m)([^/\\\n]+\.scala:\d+): error: (.*)")
 _WARNING = re.compile(r"(?m)^(.*\.scala:\d+: )?warning: ")
 _COMPILER_OPTIONS = ("-usejavacp", "-encoding", "UTF-8", "-Xlint", "-deprecation", "-feature")
 # The compiler ends before the JVM's optimising tier would pay for itself.
 _JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:InitialRAMPercentage=5 -Xss8m"
+_JVM_VARIABLES = {"JAVA_TOOL_OPTIONS": _JVM_OPTIONS, "SPARK_DRIVER_MEMORY": "1g"}
 
 
 class BuildError(RunError):
     """There is no jar for this Spark. The message says why."""
-
-
-class Installation(NamedTuple):
-    """A copy of Spark on this machine."""
-
-    home: Path
-    version: str
-    release: tuple[int, int]
-
-    @classmethod
-    def at(cls, home: Path) -> "Installation":
-        for jar in home.glob("jars/spark-core_*.jar"):
-            if named := _CORE_JAR.fullmatch(jar.name):
-                return cls(home, named[1], (int(named[2]), int(named[3])))
-        raise BuildError(f"{home} is not Spark's folder: it has no jars/spark-core_*.jar.")
-
-    def sources(self) -> list[Path]:
-        for_other_spark = SOURCES / ("spark4" if self.release[0] == 3 else "spark3")
-        return sorted(set(SOURCES.rglob("*.scala")) - set(for_other_spark.rglob("*.scala")))
-
-    def build_name(self) -> str:
-        """No path or time goes into it, so a cache can be copied to another machine."""
-        digest = hashlib.sha256(f"{_COMPILER_OPTIONS} {presets_json()}".encode())
-        for source in self.sources():
-            digest.update(source.name.encode() + source.read_bytes())
-        for jar in sorted(self.home.glob("jars/*.jar")):
-            if jar.exists() and not jar.name.startswith("aggplan"):
-                digest.update(f"{jar.name} {jar.stat().st_size}".encode())
-        return f"spark-{self.version}-{digest.hexdigest()[:16]}"
-
-
-def find_spark_home() -> Path:
-    """SPARK_HOME, or else the Spark whose spark-submit is on the PATH, or else PySpark's own."""
-    if home := os.environ.get("SPARK_HOME"):
-        return Path(home)
-    homes = []
-    if script := shutil.which("spark-submit"):
-        homes.append(Path(script).resolve().parent.parent)
-    if (pyspark := find_spec("pyspark")) and pyspark.origin:
-        homes.append(Path(pyspark.origin).parent)
-    for candidate in homes:
-        if (candidate / "jars").is_dir():
-            return candidate
-    raise InputError("Spark was not found. Set SPARK_HOME, or run: pip install 'aggplan[spark]'")
 
 
 def cache_folder() -> Path:
@@ -96,9 +53,9 @@ def extension_jar(
     `notify` is told when a build or a wait starts. A Spark against which the sources did not
     compile is tried again only with `retry`. `scratch` stands in for a cache that is read-only.
     """
-    spark = Installation.at(spark_home or find_spark_home())
+    spark = Installation.find(spark_home)
     _check_fits(spark)
-    name = spark.build_name()
+    name = _build_name(spark)
     try:
         return _cached_jar(spark, cache_folder() / name, notify, retry)
     except OSError as error:
@@ -117,10 +74,28 @@ def compiler_warnings(jar: Path) -> str:
 
 
 def _check_fits(spark: Installation) -> None:
-    if not (3, 5) <= spark.release < (5, 0):
+    if spark.version is None:
+        raise BuildError(f"The Spark in {spark.home} has no jars/spark-core_*.jar to build with.")
+    if not spark.version.startswith(("3.5.", "4.")):
         raise BuildError(f"The extension needs Spark 3.5 or 4, and this is Spark {spark.version}.")
     if not any(spark.home.glob("jars/scala-compiler*.jar")):
         raise BuildError(f"The Spark in {spark.home} has no Scala compiler among its jars.")
+
+
+def _sources(spark: Installation) -> list[Path]:
+    for_other_spark = SOURCES / ("spark3" if str(spark.version).startswith("4.") else "spark4")
+    return sorted(set(SOURCES.rglob("*.scala")) - set(for_other_spark.rglob("*.scala")))
+
+
+def _build_name(spark: Installation) -> str:
+    """No path or time goes into it, so a cache can be copied to another machine."""
+    digest = hashlib.sha256(f"{_COMPILER_OPTIONS} {presets_json()}".encode())
+    for source in _sources(spark):
+        digest.update(source.name.encode() + source.read_bytes())
+    for jar in sorted(spark.home.glob("jars/*.jar")):
+        if jar.exists() and not jar.match(JAR_PATTERN):
+            digest.update(f"{jar.name} {jar.stat().st_size}".encode())
+    return f"spark-{spark.version}-{digest.hexdigest()[:16]}"
 
 
 def _cached_jar(
@@ -163,12 +138,11 @@ def _build(spark: Installation, folder: Path) -> None:
         (classes / "aggplan").mkdir(parents=True)
         (classes / "aggplan" / "prices.json").write_text(presets_json(), "utf-8")
         # Spark's own launcher knows which Java to run, and where a cluster keeps Hadoop's jars.
-        launcher = shutil.which("spark-class", path=spark.home / "bin")
-        if launcher is None:
-            raise BuildError(f"The Spark in {spark.home} has no bin/spark-class to run.")
+        scalac: list[str | Path]
+        scalac = [spark.program("spark-class"), "scala.tools.nsc.Main", *_COMPILER_OPTIONS]
         compiler = workspace.start(
-            [launcher, "scala.tools.nsc.Main", *_COMPILER_OPTIONS, "-d", classes, *spark.sources()],
-            env={**os.environ, "SPARK_HOME": str(spark.home), "JAVA_TOOL_OPTIONS": _JVM_OPTIONS},
+            [*scalac, "-d", classes, *_sources(spark)],
+            env=spark.environment() | _JVM_VARIABLES,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,8 +1,11 @@
 """Options, as the Spark settings that the extension reads."""
 
+import hashlib
 import json
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
 from ..formats import read_topology
 from ..formats.topology.price_lists import PriceList
@@ -10,9 +13,14 @@ from ..formats.topology.tiers import with_assumed_uplinks
 from ..model.plan import Plan
 from ..model.topology import Topology
 from ..planners.saved import combiner_levels
+from .build import JAR_PATTERN
 from .topology import prices_json, topology_json
 
 PREFIX = "spark.aggplan."
+EXTENSION = "aggplan.Extension"
+_TOPOLOGY_PATTERN = "aggplan-topology-*.json"
+# Spark sends every setting with every task.
+_MOST_INLINE_BYTES = 4000
 
 
 def option_values(
@@ -38,7 +46,8 @@ def option_values(
     if budget != math.inf:
         values["budget"] = repr(budget)
     if levels is not None:
-        values["levels"] = ",".join(levels)
+        # An empty setting counts as unset.
+        values["levels"] = ",".join(levels) or ","
     if plan is not None:
         values["plan"] = _plan_json(plan)
     if simulate_hosts:
@@ -46,6 +55,54 @@ def option_values(
     if observe:
         values["observe"] = "true"
     return values
+
+
+def spark_settings(
+    jar: str | None, values: Mapping[str, str], existing: Mapping[str, str], folder: Path | None
+) -> dict[str, str]:
+    """All that turns the extension on. Lists keep what they hold in the `existing` settings.
+
+    `jar` is None where Spark has it already. A large topology becomes a file in `folder`, if any.
+    """
+    settings = {}
+
+    def extend(key: str, item: str, in_place_of: str) -> None:
+        others = [old for old in items_of(existing.get(key)) if not is_named(old, in_place_of)]
+        settings[key] = ",".join(dict.fromkeys([*others, item]))
+
+    if jar is not None:
+        extend("spark.jars", jar, JAR_PATTERN)
+    extend("spark.sql.extensions", EXTENSION, EXTENSION)
+    settings |= {PREFIX + name: value for name, value in values.items()}
+    if folder and len(topology := values.get("topology", "")) > _MOST_INLINE_BYTES:
+        digest = hashlib.sha256(topology.encode()).hexdigest()[:12]
+        file = folder / _TOPOLOGY_PATTERN.replace("*", digest)
+        if not file.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            file.write_text(topology, "utf-8")
+        extend("spark.files", as_list_item(file), _TOPOLOGY_PATTERN)
+        settings[PREFIX + "topology"] = file.name
+    return settings
+
+
+def items_of(setting: str | None) -> list[str]:
+    return [item.strip() for item in (setting or "").split(",") if item.strip()]
+
+
+def is_named(uri: str, pattern: str) -> bool:
+    return PurePosixPath(uri).match(pattern)
+
+
+def as_list_item(path: Path) -> str:
+    """Spark splits its lists at commas, and reads each item as a URI."""
+    path = path.absolute()
+    return str(path) if re.fullmatch(r"[\w./-]+", str(path), re.ASCII) else path.as_uri()
+
+
+def properties_lines(settings: Mapping[str, str]) -> list[str]:
+    """In a value of spark-defaults.conf, only backslashes and line ends are special."""
+    escapes = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"})
+    return [f"{key} {value.translate(escapes)}" for key, value in settings.items()]
 
 
 def _plan_json(plan: Plan) -> str:

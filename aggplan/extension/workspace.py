@@ -47,11 +47,14 @@ def _sweep(folder: str) -> None:
         with suppress(psutil.Error):
             # A `Process` notices if its id has passed to another process.
             children.append(psutil.Process(int(line)))
+    running = []
     for child in children:
         with suppress(psutil.Error):
-            for process in [child, *child.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    process.kill()
+            running += [child, *child.children(recursive=True)]
+    for process in running:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(running, timeout=1)
     shutil.rmtree(folder, ignore_errors=True)
 
 
