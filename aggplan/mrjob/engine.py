@@ -4,23 +4,22 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import AggplanError, RunError
 from ..model.chunk import Chunk
-from ..model.shuffle_plan import Level
+from ..model.plan import Plan
 from ..planners.keyed.levels import KeyedPlanner
 from ..run.job import Job, Outcome, usable_cores
 from ..run.record import RunRecord
-from ..runtime.ids import chunk_id
 from .built_in_job import WORK, BuiltInJob, decode, encode, pickled_size
 from .options import PlanningOptions
-from .runners.planning import RunLevel
-from .runners.simulated import PlansOnOneMachine
-from .step.merging import PartialResults
+from .runners.simulated import PlansOnOneMachine, as_part
+from .step.merging import MergeTask, PartFile, PartialResults
 
 _MAPS_PER_CORE = 4
 """How many maps the local runner gets at once. Progress is told after each such batch."""
@@ -29,7 +28,8 @@ _MAPS_PER_CORE = 4
 def run(job: Job, runner: str = "inline") -> Outcome:
     """Hosts are simulated: `inline` runs tasks in this process, and `local` in several."""
     if not job.splits:
-        return Outcome(job.aggregation.merge([]), RunRecord("mrjob", job.plan([], {}), (), True, 0))
+        record = RunRecord("mrjob", job.plan([], {}), simulated_hosts=True)
+        return Outcome(job.aggregation.merge([]), record)
     with tempfile.TemporaryDirectory(prefix="aggplan-") as scratch, _without_mrjob_log():
         folder = Path(scratch).absolute()
         (folder / WORK).write_text(encode((job.aggregation, job.splits)))
@@ -45,7 +45,7 @@ def run(job: Job, runner: str = "inline") -> Outcome:
         bases = (_PlansOneTree, program._runner_class())
         planning = type("Runner", bases, {"_job": job, "_folder": folder})
         with planning(**program._runner_kwargs()) as running:
-            running.plan_with(PlanningOptions(job.topology))
+            running.plan_with(PlanningOptions(job.topology), BuiltInJob)
             try:
                 running.run()
             except AggplanError:
@@ -53,7 +53,7 @@ def run(job: Job, runner: str = "inline") -> Outcome:
             except Exception as error:
                 raise _cause(folder, error) from error
             [(_, result)] = program.parse_output(running.cat_output())
-            return Outcome(decode(result), running._records[0])
+            return Outcome(decode(result), running.record)
 
 
 class _PlansOneTree(PlansOnOneMachine):
@@ -61,7 +61,7 @@ class _PlansOneTree(PlansOnOneMachine):
 
     _job: Job
     _folder: Path
-    _tries_combiner = False
+    record: RunRecord
 
     def _hosts(self, maps: int) -> list[str]:
         return self._job.simulated_hosts
@@ -85,36 +85,44 @@ class _PlansOneTree(PlansOnOneMachine):
         is_map = task_type == "combiner" and task_num < len(self._job.splits)
         return super()._task_output_path("mapper" if is_map else task_type, step_num, task_num)
 
-    def _plan(
-        self, step_num: int, results: PartialResults, jobconf: Mapping[str, Any]
-    ) -> Sequence[Level]:
-        shuffle = self._observe(step_num, results, jobconf)
-        hosts = self._job.simulated_hosts
-        names = [chunk_id(number) for number in range(len(hosts))]
-        files = (self._folder / f"sample-{number}" for number in range(len(hosts)))
-        samples = {name: decode(file.read_text()) for name, file in zip(names, files, strict=True)}
-        sizes = (pickled_size(results.size_of(name)) for name in names)
-        tree = self._job.plan(list(map(Chunk, names, hosts, sizes)), samples)
-        self._records[step_num] = RunRecord("mrjob", tree, simulated_hosts=True)
-        return KeyedPlanner(shuffle).following(tree.schedule.levels).levels if shuffle else ()
-
-    def _run_levels(
-        self, step_num: int, results: PartialResults, levels: Sequence[Level], run_level: RunLevel
-    ) -> None:
-        tree = self._records[step_num].tree
+    def _reducer_input(self, step_num: int, outputs: list[PartFile]) -> list[PartFile]:
+        tree, results = self._plan_tree(outputs), PartialResults(outputs)
+        planner = self._step_planner(step_num)
+        shuffle = planner.observe(results, {})
+        levels = KeyedPlanner(shuffle).following(tree.schedule.levels).levels if shuffle else ()
+        started = time.monotonic()
         sizes: dict[str, int] = {}
         for level in levels:
             self._job.progress("merge", len(sizes), len(tree.merges))
-            super()._run_levels(step_num, results, [level], run_level)
+            results.add(self._merge(step_num, results.take_level(level, planner.topology)))
             sizes |= {group.id: pickled_size(results.size_of(group.id)) for group in level.groups}
         self._job.progress("merge", len(sizes), len(tree.merges))
-        merges = tuple(merge._replace(size=sizes[merge.id]) for merge in tree.merges)
-        self._records[step_num] = RunRecord(
-            "mrjob", tree, merges, True, self._records[step_num].seconds
+        self.record = RunRecord(
+            engine="mrjob",
+            plan=tree,
+            merges=tuple(merge._replace(size=sizes[merge.id]) for merge in tree.merges),
+            simulated_hosts=True,
+            seconds=time.monotonic() - started,
         )
+        return results.parts
 
-    def _merging_failed(self, step_num: int, error: Exception) -> None:
-        raise error
+    def _plan_tree(self, outputs: list[PartFile]) -> Plan:
+        chunks, samples = [], {}
+        for number, part in enumerate(outputs):
+            chunks.append(Chunk(part.header.id, part.host, pickled_size(part.header.size)))
+            samples[part.header.id] = decode((self._folder / f"sample-{number}").read_text())
+        return self._job.plan(chunks, samples)
+
+    def _merge(self, step_num: int, tasks: list[MergeTask]) -> list[PartFile]:
+        """A built-in aggregation needs no trial, so each merge is a plain run of the combiner."""
+        numbered = {next(self._task_numbers): task for task in tasks}
+        for number, task in numbered.items():
+            self._write_input(step_num, number, task)
+        self._run_multiple(self._run_task_func("combiner", step_num, n) for n in numbered)
+        return [
+            as_part(Path(self._task_output_path("combiner", step_num, number)), task.id, task.host)
+            for number, task in numbered.items()
+        ]
 
 
 def _cause(folder: Path, error: Exception) -> Exception:

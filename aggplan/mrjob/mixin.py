@@ -1,5 +1,6 @@
-"""The mixin. It leaves the job's steps and tasks alone, and changes only the runner."""
+"""The mixin. It leaves the job's steps alone, changes the runner, and adds one kind of task."""
 
+import os
 import sys
 from typing import Any
 
@@ -7,9 +8,11 @@ from mrjob.job import MRJob
 
 from ..errors import InputError
 
+# As merge_task.SPEC_VARIABLE. Every task imports this file, and only merges need that one.
+_MERGE_VARIABLE = "AGGPLAN_MERGE"
 _OPTIONS = {
     "topology": ("FILE", "plan for this topology (default: ask the cluster)"),
-    "objective": ("time|cost", "time (the default) adds only levels that would save time"),
+    "objective": ("time|cost", "plan for the least time (the default) or the fewest bytes"),
     "plan": ("FILE", "follow this saved plan"),
     "save-plan": ("FILE", "save the plan of the first planned step"),
     "split-size": ("SIZE", "split a larger merge by key across its rack (default: 64MB)"),
@@ -44,7 +47,7 @@ class PlannedCombiners:
         >>> from mrjob.examples.mr_word_freq_count import MRWordFreqCount
         >>> class WordCount(PlannedCombiners, MRWordFreqCount):
         ...     mr_job_script = MRWordFreqCount.mr_job_script  # a class in a file needs none
-        >>> job = WordCount(["--no-conf", "--num-cores", "8", "--agg-objective", "cost"])
+        >>> job = WordCount(["--no-conf", "--num-cores", "3", "--agg-objective", "cost"])
         >>> with job.sandbox(stdin=BytesIO(b"to be or not to be\\n" * 100)).make_runner() as runner:
         ...     runner.run()
         ...     sorted(job.parse_output(runner.cat_output()))
@@ -64,6 +67,19 @@ class PlannedCombiners:
         for name, (value, text) in _OPTIONS.items():
             self.arg_parser.add_argument(f"--agg-{name}", metavar=value, help=text)
 
+    def execute(self: Any) -> None:
+        if not (self.options.run_combiner and _MERGE_VARIABLE in os.environ):
+            super().execute()  # type: ignore[misc]
+            return
+        from ..runtime.hadoop import merge_task
+
+        def run_task(task: str) -> None:
+            self.options.run_combiner = task == "combiner"
+            self.options.run_reducer = task == "reducer"
+            self.execute()
+
+        merge_task.run(run_task, self.stdin, self.stdout, self.stderr)
+
     def run_job(self: Any) -> None:
         try:
             super().run_job()  # type: ignore[misc]
@@ -77,7 +93,7 @@ class PlannedCombiners:
         if given := _given_options(self.options):
             from .options import PlanningOptions
 
-            runner.plan_with(PlanningOptions.parse(given))
+            runner.plan_with(PlanningOptions.parse(given), type(self))
         return runner
 
     def _runner_class(self: Any) -> type:

@@ -3,13 +3,12 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
 from ..formats import read_topology
-from ..model.plan import Plan
 from ..model.topology import Topology
 from ..model.units import parse_size
 from ..planners.goal import check_objective
@@ -29,7 +28,8 @@ class PlanningOptions:
 
     @classmethod
     def parse(cls, options: Mapping[str, str]) -> "PlanningOptions":
-        check_objective(objective := options.get("objective", "time"))
+        objective = options.get("objective", "time")
+        check_objective(objective)
         if "plan" in options and "objective" in options:
             raise InputError(
                 "a saved plan is followed as it is, whatever the objective. Drop --agg-objective."
@@ -40,22 +40,27 @@ class PlanningOptions:
             raise InputError(f"--agg-split-size: {error}") from None
         if not split_size:
             raise InputError(f"--agg-split-size must be above zero, as in {SPLIT_SIZE}.")
-        save_to, record_to = (_file_to_write(options, name) for name in ("save-plan", "record"))
-        topology = read_topology(options["topology"]) if "topology" in options else None
-        return cls(topology, objective, options.get("plan"), split_size, save_to, record_to)
+        return cls(
+            save_to=_file_to_write(options, "save-plan"),
+            record_to=_file_to_write(options, "record"),
+            topology=read_topology(options["topology"]) if "topology" in options else None,
+            objective=objective,
+            plan_file=options.get("plan"),
+            split_size=split_size,
+        )
 
     @property
     def must_gain(self) -> bool:
         """Whether a step is planned only if it would finish sooner."""
         return self.objective == "time" and self.plan_file is None
 
-    def save(self, plan: Plan) -> None:
-        if self.save_to is not None:
-            self.save_to.write_text(json.dumps(plan.to_dict(), indent=1) + "\n")
-
-    def write_records(self, records: Iterable[RunRecord]) -> None:
-        if self.record_to is not None:
-            self.record_to.write_text("".join(f"{json.dumps(r.to_dict())}\n" for r in records))
+    def write_files(self, records: Sequence[RunRecord]) -> None:
+        plans = [record.plan for record in records if record.plan]
+        if self.save_to and plans:
+            self.save_to.write_text(json.dumps(plans[0].to_dict(), indent=1) + "\n")
+        if self.record_to:
+            lines = (json.dumps(record.to_dict()) + "\n" for record in records)
+            self.record_to.write_text("".join(lines))
 
 
 def _file_to_write(options: Mapping[str, str], name: str) -> Path | None:

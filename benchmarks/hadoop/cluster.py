@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,12 +31,12 @@ _WORKER_DAEMONS = {
 class Cluster:
     """A running cluster. Its clients run on the master."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, mapred_site: Mapping[str, object]) -> None:
         self.lab = lab
         self.jars = resolve_jars()
         self.home = lab.folder / "hadoop"
         self.workers = [host for host in lab.topology.hosts if host != MASTER]
-        write_home(self.home, lab, self.jars)
+        write_home(self.home, lab, self.jars, mapred_site)
         # Tasks get a bare Python: neither aggplan nor mrjob is installed in it.
         self.task_python = Path(sys.executable).resolve()
         self.environment = os.environ | {
@@ -104,9 +104,9 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster() -> Iterator[Cluster]:
-    """Set the lab up, and tear it down however the block ends."""
+def running_cluster(mapred_site: Mapping[str, object] | None = None) -> Iterator[Cluster]:
+    """Set the lab up, and tear it down however the block ends. `mapred_site` adds settings."""
     with Lab(read_topology(TOPOLOGY)) as lab:
-        cluster = Cluster(lab)
+        cluster = Cluster(lab, mapred_site or {})
         cluster.start()
         yield cluster

@@ -52,8 +52,8 @@ def resolve_jars() -> Jars:
 
 
 def _share_classes(jars: Jars) -> None:
-    own_list = Path(shutil.which("java") or "").resolve().parents[1] / "lib" / "classlist"
-    names = own_list.read_text().splitlines() if own_list.exists() else []
+    jdk_list = Path(shutil.which("java") or "").resolve().parents[1] / "lib" / "classlist"
+    names = jdk_list.read_text().splitlines() if jdk_list.exists() else []
     for jar in sorted(jars.folder.glob("lib/*.jar")):
         if jar.name.startswith(_OFTEN_LOADED):
             with zipfile.ZipFile(jar) as archive:

@@ -33,7 +33,7 @@ exec java -Xmx512m {options} -cp "{class_path}:$HADOOP_CLASSPATH" "$main" "$@"
 """
 
 
-def write_home(home: Path, lab: Lab, jars: Jars) -> None:
+def write_home(home: Path, lab: Lab, jars: Jars, mapred_site: Mapping[str, object]) -> None:
     """Fill `home` with bin/ and conf/. A daemon's own folders lie under ${lab.host}."""
     # The HDFS daemons insist on folders for their web pages, which the jars do not hold.
     pages = (f"conf/webapps/{name}" for name in ("hdfs", "datanode", "static"))
@@ -62,7 +62,7 @@ def write_home(home: Path, lab: Lab, jars: Jars) -> None:
         "core-site": _core(home),
         "hdfs-site": _HDFS,
         "yarn-site": _yarn(class_path),
-        "mapred-site": _mapreduce(class_path, task_options),
+        "mapred-site": {**_mapreduce(class_path, task_options), **mapred_site},
         "capacity-scheduler": _SCHEDULER,
     }
     for name, settings in files.items():

@@ -1,9 +1,11 @@
 """Jobs as people write them. As a script, this runs the one that $SAMPLE_JOB names."""
 
 import os
+import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
@@ -34,11 +36,78 @@ class CountsWhatArrives(Count):
         yield word, len(list(counts))
 
 
-class Filtered(Count):
-    JOBCONF = {"mapreduce.job.reduces": 2}
+class AveragesSums(Count):
+    def reducer(self, word, counts):
+        yield word, fmean(counts)
 
-    def mapper_pre_filter(self):
-        return "grep duck"
+
+class CountsArrivalsInACounter(Count):
+    def reducer(self, word, counts):
+        counts = list(counts)
+        self.increment_counter("sample", "arrivals", len(counts))
+        yield word, sum(counts)
+
+
+class NeedsEveryMap(Count):
+    """Neither a merge's own values nor repeats of them number exactly 13."""
+
+    def reducer(self, word, counts):
+        yield word, len(list(counts)) == 13
+
+
+class KeepsFirstValues(Count):
+    def combiner(self, word, counts):
+        for count in islice(counts, 40):
+            yield word, count
+
+
+def note(text):
+    with Path(os.environ["NOTES"]).open("a") as file:
+        print(text, file=file)
+
+
+class SortedRawCounts(Words):
+    """Hadoop gives its combiner a tab after each value, and its reducer none."""
+
+    SORT_VALUES = True
+    INTERNAL_PROTOCOL = RawProtocol
+
+    def mapper(self, _, line):
+        for word in line.split():
+            yield word, "1"
+
+    def combiner(self, word, counts):
+        counts = list(counts)
+        self.increment_counter("sample", "tabs", "".join(counts).count("\t"))
+        yield word, str(sum(map(int, counts)))
+
+    def reducer(self, word, counts):
+        yield word, sum(int(count.replace("\t", "000")) for count in counts)
+
+
+class MapperTakesNotes(SortedRawCounts):
+    def mapper_init(self):
+        note("map")
+
+
+class CombinerTakesNotes(Count):
+    def combiner_init(self):
+        with suppress(Exception):
+            note("combine")
+
+
+class ReducerTakesNotes(Count):
+    def reducer(self, word, counts):
+        note(word)
+        yield word, sum(counts)
+
+
+class ReducerRemembers(Count):
+    seen = []
+
+    def reducer(self, word, counts):
+        self.seen.append(word)
+        yield word, sum(counts)
 
 
 class TellsItsSplit(Count):
@@ -54,13 +123,24 @@ class TellsItsSplit(Count):
 
 
 class StallsOnce(Count):
-    """The first task with the input format $STALL_IN links $STALLED to its host, and waits."""
+    """The first task with the input format $STALL_IN links $STALLED to its host, and waits.
 
-    def combiner_init(self):
-        if jobconf_from_env("mapred.input.format.class", "").endswith(os.environ["STALL_IN"]):
+    It does that as it starts, since a merge would refuse such an effect of the combiner.
+    """
+
+    def execute(self):
+        link = Path(os.environ["STALLED"])
+        input_format = jobconf_from_env("mapred.input.format.class", "")
+        if input_format.endswith(os.environ["STALL_IN"]) and not link.is_symlink():
             with suppress(FileExistsError):
-                Path(os.environ["STALLED"]).symlink_to(os.environ["NM_HOST"])
-                time.sleep(300)
+                link.symlink_to(os.environ["NM_HOST"])
+                time.sleep(600)
+        super().execute()
+
+
+class FilteredStallsOnce(SortedRawCounts, StallsOnce):
+    def mapper_pre_filter(self):
+        return "grep duck"
 
 
 class CombinerFoldsCase(Count):
@@ -240,16 +320,27 @@ class WholeFiles(PlannedCombiners, MRJob):
     combiner = reducer
 
 
-class Commands(PlannedCombiners, MRJob):
+class CombinerIsACommand(Words):
     def steps(self):
-        split = "tr -s ' ' '\\n'"
-        return [MRStep(mapper_cmd=split, combiner_cmd="uniq", reducer_cmd="uniq")]
+        return [MRStep(mapper=self.mapper, combiner_cmd="uniq", reducer_cmd="uniq")]
+
+
+class MapperIsACommand(PlannedCombiners, MRJob):
+    def steps(self):
+        words = """awk '{ for (n = 1; n <= NF; n++) print $n "\\t" 1 }'"""
+        return [MRStep(mapper_cmd=words, combiner=self.add_up, reducer=self.add_up)]
+
+    def pick_protocols(self, step_num, step_type):
+        return RawProtocol().read, RawProtocol().write
+
+    def add_up(self, word, counts):
+        yield word, str(sum(map(int, counts)))
 
 
 class Everything(PlannedCombiners, MRJob):
-    """Two planned steps, with arguments, settings, counters, and init and final methods."""
+    """Two steps, with arguments, settings, counters, sorted values, and init and final methods."""
 
-    INTERNAL_PROTOCOL = Latin1Protocol
+    SORT_VALUES = True
     JOBCONF = {"sample.weight": 3, "mapreduce.job.reduces": 2}
 
     def configure_args(self):
@@ -260,14 +351,14 @@ class Everything(PlannedCombiners, MRJob):
 
     def steps(self):
         first = MRStep(
-            mapper_init=self.start,
+            mapper_init=self.start_map,
             mapper=self.find,
-            mapper_final=self.finish,
+            mapper_final=self.finish_map,
             combiner_init=self.start,
-            combiner=self.fold_case,
-            reducer=self.add_up,
+            combiner=self.combine,
+            reducer=self.add_up_sorted,
         )
-        combiner = None if self.options.stock_last else self.fold_case
+        combiner = None if self.options.stock_last else self.combine
         second = MRStep(
             mapper=self.by_length, combiner=combiner, reducer=self.add_up, jobconf={"x": 1}
         )
@@ -275,29 +366,45 @@ class Everything(PlannedCombiners, MRJob):
 
     def start(self):
         self.stop_words = Path(self.options.stop_words).read_text().split()
-        self.lines = 0
         assert jobconf_from_env("mapreduce.job.reduces") == "2"
+
+    def start_map(self):
+        """All maps use one name for a file of their own."""
+        self.start()
+        self.lines = 0
+        Path("scratch").write_text(Path(jobconf_from_env("mapreduce.map.input.file")).name)
 
     def find(self, _, line):
         self.lines += 1
-        for word in line.split():
+        for word in line.lower().split():
             if word not in self.stop_words and len(word) <= self.options.longest:
                 yield word, int(jobconf_from_env("sample.weight"))
 
-    def finish(self):
+    def finish_map(self):
         self.increment_counter("sample", "lines", self.lines)
-        yield "(lines)", self.lines
+        source = Path("scratch").read_text()
+        yield source, self.lines
+        yield f"map {jobconf_from_env('mapreduce.task.partition')}", 1
+        if "NM_HOST" in os.environ and source == "text-0.txt":
+            side_file = f"{jobconf_from_env('mapreduce.task.output.dir')}/_side"
+            subprocess.run([os.environ["HADOOP"], "fs", "-put", "scratch", side_file], check=True)
 
-    def fold_case(self, word, counts):
+    def combine(self, word, counts):
         count = sum(counts)
         self.increment_counter("sample", "combined", count)
-        yield word.lower(), count
+        yield word, count
+
+    def add_up_sorted(self, word, counts):
+        counts = list(counts)
+        assert counts == sorted(counts, key=str)
+        return self.add_up(word, counts)
 
     def add_up(self, word, counts):
         self.increment_counter("sample", "keys")
         yield word, sum(counts)
 
     def by_length(self, word, count):
+        yield word, count
         yield "é" * len(word), count
 
 

@@ -1,4 +1,4 @@
-"""A merge tries the combiner on its values: sound ones merge, and no other changes the result."""
+"""A merge tries the combiner and the reducer: sound ones merge, and no other changes the result."""
 
 import base64
 import heapq
@@ -15,8 +15,11 @@ import numpy as np
 import pytest
 from mrjob.protocol import JSONProtocol, PickleProtocol, ReprProtocol
 
-from aggplan.runtime.hadoop.combiner_trial import UnsoundCombiner
-from aggplan.runtime.hadoop.line_merge import LineMerger
+from aggplan.runtime.hadoop.job_code import CannotTry
+from aggplan.runtime.hadoop.line_file import LineFile
+from aggplan.runtime.hadoop.line_merge import merge_lines
+from aggplan.runtime.hadoop.line_sort import sort_lines
+from aggplan.runtime.hadoop.trial import UnsoundMerge
 
 
 class Packed:
@@ -32,22 +35,35 @@ class Packed:
 
 JSON, PICKLE = JSONProtocol(), PickleProtocol()
 PROTOCOLS = pytest.mark.parametrize(
-    "protocol", [JSON, PICKLE, ReprProtocol(), Packed()], ids=lambda each: type(each).__name__
+    "protocol",
+    [JSON, PICKLE, ReprProtocol(), Packed()],
+    ids=lambda protocol: type(protocol).__name__,
 )
 
 
-def merge(combine, values, protocol=JSON):
-    """Each key's values after a merge. `combine` takes a key and a list, and returns a list."""
-
-    def combiner(lines):
+def as_task(function, protocol, output_protocol):
+    def task(lines):
         pairs = (protocol.read(line[:-1]) for line in lines)
+        made = []
         for key, group in groupby(pairs, itemgetter(0)):
-            for value in combine(key, [value for _, value in group]):
-                yield protocol.write(key, value) + b"\n"
+            try:
+                values = function(key, [value for _, value in group])
+            except Exception as error:
+                raise CannotTry(str(error)) from error
+            made += [output_protocol.write(key, value) + b"\n" for value in values]
+        return made
 
+    return task
+
+
+def merge(combine, values, protocol=JSON, reduce=None, sort_values=False):
+    """Each key's values after a merge. Both functions take a key and a list, and return a list."""
     lines = [protocol.write(key, value) + b"\n" for key in values for value in values[key]]
+    lines = LineFile(sort_lines(lines, sort_values))
+    combiner = as_task(combine, protocol, protocol)
+    reducer = as_task(reduce or combine, protocol, PICKLE if protocol is PICKLE else JSON)
     merged = {}
-    for line in LineMerger(combiner, sort_values=False).merge(lines):
+    for line in merge_lines(lines, combiner, reducer, sort_values).lines:
         key, value = protocol.read(line[:-1])
         merged.setdefault(key, []).append(value)
     return merged
@@ -76,7 +92,7 @@ def weighted_mean(pairs):
     [[10.0, 40.0], [1.7e9, 1.7e9 + 1e-3], [1e-11, 2e-11], [1e-300, 3e-300], [20.0, 50.0, 10.0]],
 )
 def test_a_mean_is_caught_at_any_magnitude_under_any_protocol(values, protocol):
-    with pytest.raises(UnsoundCombiner, match="how the values are grouped"):
+    with pytest.raises(UnsoundMerge, match="how the values are grouped"):
         merge(by(mean), {"k": values}, protocol)
 
 
@@ -96,16 +112,22 @@ def test_a_mean_is_caught_at_any_magnitude_under_any_protocol(values, protocol):
     ],
 )
 def test_other_breaches_of_the_rule_are_caught(combine, values):
-    with pytest.raises(UnsoundCombiner, match='the key "k"'):
+    with pytest.raises(UnsoundMerge, match='the key "k"'):
         merge(combine, {"k": values})
 
 
-@pytest.mark.parametrize("kind", [Decimal, np.float32, np.float64, lambda n: np.full(3, n / 7)])
+@pytest.mark.parametrize("kind", [Decimal, np.float64, lambda n: np.full(3, n / 7)])
 def test_pickled_objects_may_be_added_up_but_not_averaged(kind):
     values = {f"k{n}": [kind(n + m) / 8 * kind(m) / 5 for m in range(1, 6)] for n in range(20)}
     assert {len(merged) for merged in merge(by(sum), values, PICKLE).values()} == {1}
-    with pytest.raises(UnsoundCombiner):
+    with pytest.raises(UnsoundMerge):
         merge(by(mean), values, PICKLE)
+
+
+def test_floats_of_32_bits_lose_too_many_digits_to_be_merged():
+    values = {f"k{n}": [np.float32(n + m) / 7 for m in range(1, 6)] for n in range(20)}
+    with pytest.raises(UnsoundMerge, match="its reducer gave"):
+        merge(by(sum), values, PICKLE)
 
 
 @PROTOCOLS
@@ -172,8 +194,73 @@ def test_a_combiner_may_refuse_the_values_of_another_key():
     assert merged == {"short": [[1], [1]], "long": [[3, 2]]}
 
 
-@pytest.mark.slow
-def test_one_mean_among_more_counts_than_the_sample_holds():
-    values = {f"k{n}": [1, 2, 3, 4] for n in range(2600)} | {"mean": [1.5, 2.5]}
-    with pytest.raises(UnsoundCombiner, match='"mean"'):
-        merge(lambda key, values: [mean(values) if key == "mean" else sum(values)], values)
+def test_one_mean_is_caught_among_more_keys_than_the_sample_holds(monkeypatch):
+    monkeypatch.setattr("aggplan.runtime.hadoop.trial_sample._MOST_LINES", 100)
+    values = {f"k{n}": [1, 2, 3, 4] for n in range(100)} | {"k50": [2, 4, 6]}
+    with pytest.raises(UnsoundMerge, match='its reducer gave "k50"'):
+        merge(lambda key, values: [mean(values) if key == "k50" else sum(values)], values)
+
+
+def test_a_combiner_that_drops_values_only_beyond_a_hundred_is_caught():
+    def first_hundred(key, values):
+        return values[:100]
+
+    with pytest.raises(UnsoundMerge, match="its reducer gave"):
+        merge(first_hundred, {"k": [*range(60), *range(60)]}, reduce=by(sum))
+
+
+@pytest.mark.parametrize(
+    ("combine", "reduce"),
+    [
+        *((sum, reduce) for reduce in (len, mean, max, sorted, itemgetter(0), itemgetter(-1))),
+        *((max, reduce) for reduce in (sum, mean, min)),
+        *(
+            (sum, lambda values, least=least: sum(values) if len(values) >= least else 0)
+            for least in (2, 3, 5, 20, 100, 500)
+        ),
+        (sum, lambda values: mean(values) if sum(values) > 1000 else 0),
+        (sum, lambda values: sum(values) // (len(values) - 2 or None)),
+    ],
+)
+def test_a_reducer_that_can_tell_merged_values_is_caught(combine, reduce):
+    with pytest.raises(UnsoundMerge, match="ts reducer"):
+        merge(by(combine), {"k": [3, 4]}, reduce=by(reduce))
+
+
+def test_equal_maxima_stay_unmerged_for_a_reducer_that_averages_them():
+    assert merge(by(max), {"k": [3, 3]}, reduce=by(mean)) == {"k": [3, 3]}
+
+
+def test_a_reducer_may_filter_its_keys_if_it_shows_any():
+    def at_least(total):
+        return lambda key, values: [sum(values)] if sum(values) >= total else []
+
+    assert merge(by(sum), {"k": [3, 4]}, reduce=at_least(1000)) == {"k": [7]}
+    with pytest.raises(CannotTry, match="no output"):
+        merge(by(sum), {"k": [3, 4]}, reduce=at_least(10**9))
+
+
+def test_a_reducer_may_divide_a_sum_of_floats_that_cancel():
+    def add_pairs(pairs):
+        return [sum(field) for field in zip(*pairs, strict=True)]
+
+    def quotient(pairs):
+        total, count = add_pairs(pairs)
+        return total / count
+
+    draw = random.Random(0)
+    values = {f"k{n}": [[draw.uniform(-1, 1), 1] for _ in range(5)] for n in range(300)}
+    assert {len(v) for v in merge(by(add_pairs), values, reduce=by(quotient)).values()} == {1}
+
+
+def test_the_order_in_a_list_counts_where_values_are_sorted():
+    def union(lists):
+        return sorted({*chain(*lists)})
+
+    def in_order(lists):
+        return list(dict.fromkeys(chain(*lists)))
+
+    values = {"k": [["a", "c"], ["b"]]}
+    assert merge(by(union), values, reduce=by(in_order)) == {"k": [["a", "b", "c"]]}
+    with pytest.raises(UnsoundMerge):
+        merge(by(union), values, reduce=by(in_order), sort_values=True)

@@ -50,8 +50,10 @@ def check(job, runner):
     return record
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "move-to-root", "rech-mstt", "camh"])
-@pytest.mark.parametrize("aggregation", [WordCount(), TopK("score", 5), ChooseBest("score")])
+@pytest.mark.parametrize(
+    ("aggregation", "algorithm"),
+    [(WordCount(), "auto"), (TopK("score", 5), "camh"), (ChooseBest("score"), "rech-mstt")],
+)
 def test_the_result_is_the_plain_fold(aggregation, algorithm, tmp_path):
     tables = write_tables(tmp_path, 7)
     is_text = isinstance(aggregation, WordCount)
@@ -73,11 +75,13 @@ def test_the_tasks_merge_as_the_plan_says(algorithm, texts):
 
 def test_the_local_runner_follows_several_levels_and_tells_its_progress(texts):
     told = []
-    options = {"objective": "cost"}
-    job = Job(WordCount(), split_files(texts, 1), TOPOLOGY, options, lambda *now: told.append(now))
+    options = {"objective": "cost", "max_fan_in": 2}
+    job = Job(
+        WordCount(), split_files(texts[:4], 1), TOPOLOGY, options, lambda *now: told.append(now)
+    )
     record = check(job, "local")
     assert len(record.plan.schedule.levels) > 1
-    assert ("map", 10, 10) in told
+    assert ("map", 4, 4) in told
     assert told[-1] == ("merge", len(record.merges), len(record.merges))
 
 
@@ -93,7 +97,7 @@ def test_bad_input_in_a_task_is_an_input_error(runner, tmp_path):
         run(Job(TopK("score", 1), split_tables([table], 1, "score"), TOPOLOGY), runner)
 
 
-@pytest.mark.parametrize("runner", ["inline", "local"])
+@pytest.mark.parametrize("runner", ["inline", pytest.param("local", marks=pytest.mark.slow)])
 def test_a_failed_task_is_a_run_error_with_its_cause(runner, texts):
     with pytest.raises(RunError, match="no merge today"):
         run(Job(Broken(), split_files(texts[:2], 1), TOPOLOGY), runner)

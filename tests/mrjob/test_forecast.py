@@ -1,13 +1,12 @@
 """What a sample of a step's maps foretells, before any Hadoop job starts."""
 
-import os
 import random
-import sys
+import signal
 
 import pytest
 
-from aggplan import RunError, read_topology
-from aggplan.mrjob.hadoop.jobs import FinishedJob
+from aggplan import read_topology
+from aggplan.mrjob.hadoop.finished_job import FinishedJob
 from aggplan.mrjob.hadoop.step_time import step_seconds
 from aggplan.mrjob.runners.sampling import pieces_to_sample
 from aggplan.mrjob.step.eligibility import COMPRESSED
@@ -15,8 +14,9 @@ from aggplan.mrjob.step.forecast import Forecast
 from aggplan.mrjob.step.fusing import StoredSplit, Worker, fuse
 from aggplan.mrjob.step.sample import MapSample, Piece, take_sample
 from aggplan.planners.keyed.levels import KeyedPlanner
-from aggplan.runtime.hadoop.combiner_trial import UnsoundCombiner
-from aggplan.runtime.hadoop.streaming import COUNTERS, WRITTEN, TaskSpec
+from aggplan.runtime.hadoop.job_code import CannotTry, HasEffect, JobCode
+from aggplan.runtime.hadoop.streaming import COUNTERS, WRITTEN
+from aggplan.runtime.hadoop.trial import UnsoundMerge
 
 from . import sample_jobs as jobs
 from .running import SMALL
@@ -26,7 +26,7 @@ KEYS, LINE, PIECE = 10_000, 200, 1e6
 
 def sample_of(keys_of, strings_together=False):
     keys = [keys_of(number) for number in range(4)]
-    outputs = [b"".join(b"%09d\t%0189d\n" % (key, 0) for key in each) for each in keys]
+    outputs = [b"".join(b"%09d\t%0189d\n" % (key, 0) for key in some) for some in keys]
     merged = b"".join(outputs)
     if not strings_together:
         merged = b"".join(set(merged.splitlines(keepends=True)))
@@ -59,7 +59,7 @@ def planned(*arguments):
 @pytest.mark.parametrize("keys_of", [shared_keys, some_keys, own_keys])
 def test_the_output_of_more_input_than_was_sampled(keys_of):
     distinct = len({key for number in range(8) for key in keys_of(number)})
-    assert sample_of(keys_of).output_of(8 * PIECE)[0] == pytest.approx(distinct * LINE, rel=0.15)
+    assert sample_of(keys_of).output_of(8 * PIECE).size == pytest.approx(distinct * LINE, rel=0.15)
 
 
 def test_shared_keys_repay_a_second_job_on_slow_links_only():
@@ -99,15 +99,10 @@ def test_a_steps_time_includes_the_replicas_of_its_output():
     assert replicated - one_copy == pytest.approx((8.8 + 0.7) / 0.95)
 
 
-def taken(job, texts, folder):
-    pieces = [Piece(folder / text.name, text.stat().st_size, f"/in/{text.name}") for text in texts]
-    for piece, text in zip(pieces, texts, strict=True):
-        piece.path.write_bytes(text.read_bytes())
-    mapper, combiner = (
-        [sys.executable, jobs.__file__, task] for task in ("--mapper", "--combiner")
-    )
-    spec = TaskSpec(mapper, combiner, sort_values=False, shuffle=True, environment={})
-    return take_sample(pieces, spec, os.environ | {"SAMPLE_JOB": job.__name__})
+def taken(job, texts, folder, **variables):
+    pieces = [Piece(text, text.stat().st_size, f"/in/{text.name}") for text in texts]
+    code = JobCode(lambda task: job([f"--{task}"]).execute(), folder, variables)
+    return take_sample(pieces, code, sort_values=False)
 
 
 def test_a_sample_runs_the_jobs_own_code_with_each_pieces_file_name(texts, tmp_path):
@@ -115,19 +110,45 @@ def test_a_sample_runs_the_jobs_own_code_with_each_pieces_file_name(texts, tmp_p
     ducks = sum(text.read_text("utf-8").split().count("duck") for text in texts[:2])
     assert {b'"duck"\t%d' % ducks, b'"text-1.txt"\t1'} < set(sample.merged.splitlines())
     assert sample.combines
+    assert not list(tmp_path.iterdir())
 
 
-def test_a_mean_of_means_fails_in_the_sample(texts, tmp_path):
-    with pytest.raises(UnsoundCombiner):
-        taken(jobs.MeanOfMeans, texts[:2], tmp_path)
+@pytest.mark.parametrize("job", [jobs.MeanOfMeans, jobs.AveragesSums, jobs.CombinerFoldsCase])
+def test_a_step_that_merging_would_change_fails_in_the_sample(job, texts, tmp_path):
+    with pytest.raises(UnsoundMerge):
+        taken(job, texts[:2], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "job", [jobs.MapperTakesNotes, jobs.CombinerTakesNotes, jobs.ReducerTakesNotes]
+)
+def test_a_sample_has_no_effect(job, texts, tmp_path):
+    with pytest.raises(HasEffect, match=f"tries to write {tmp_path}/notes"):
+        taken(job, texts[:2], tmp_path, NOTES=str(tmp_path / "notes"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_the_launcher_has_open_is_not_written(tmp_path):
+    with (tmp_path / "log").open("wb", buffering=0) as log:
+        code = JobCode(lambda task: log.write(b"ran"), tmp_path, {})
+        with pytest.raises(CannotTry):
+            code.mapper([])
+    assert not (tmp_path / "log").read_bytes()
 
 
 def test_a_mapper_that_cannot_run_here_is_named_by_its_error(texts, tmp_path):
-    with pytest.raises(RunError, match="too many values"):
+    with pytest.raises(CannotTry, match="too many values"):
         taken(jobs.MeanOfReadings, texts[:1], tmp_path)
 
 
-def test_no_map_is_sampled_that_takes_whole_files_or_may_not_run_twice():
-    assert pieces_to_sample({}, {}) == 4
-    assert pieces_to_sample({"input_manifest": True}, {}) == 0
-    assert pieces_to_sample({}, {"mapred.map.max.attempts": "1"}) == 0
+@pytest.mark.slow
+def test_a_mapper_that_hangs_is_ended(tmp_path):
+    with pytest.raises(CannotTry, match="took over 1 seconds"):
+        JobCode(lambda task: signal.pause(), tmp_path, {}, time_limit=1).mapper([])
+
+
+def test_no_map_is_sampled_that_takes_whole_files_or_runs_a_command():
+    assert pieces_to_sample({"mapper": {"type": "script"}}) == 4
+    assert pieces_to_sample({"mapper": {"type": "script"}, "input_manifest": True}) == 0
+    assert pieces_to_sample({"mapper": {"type": "script", "pre_filter": "grep a"}}) == 0
+    assert pieces_to_sample({"mapper": {"type": "command"}}) == 0

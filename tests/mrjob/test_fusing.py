@@ -61,15 +61,17 @@ def test_one_split_on_each_host_combines_nothing():
 
 
 def surveyed(folder, *rows):
-    sizes = ["map\t1024\t1", "master\t512\t1", "largest\t8192\t4"]
+    sizes = [
+        f"container\t{size}" for size in ("map\t1024\t1", "master\t512\t1", "largest\t8192\t4")
+    ]
     (folder / "survey").write_text("".join(f"{row}\n" for row in [*sizes, *rows]))
     return Survey.read(folder)
 
 
 def test_a_fused_task_asks_for_room_for_its_lanes_beside_the_application_master(tmp_path):
-    survey = surveyed(tmp_path, "worker\th0.example\t/r\t4096\t3", *["split\t9\tH0 gone"] * 6)
+    survey = surveyed(tmp_path, "worker\th0.example\t/r\t4096\t3", *["split\t9\tH0+gone"] * 6)
     assert survey.splits[0].hosts == ["h0.example", "gone"]
-    assert survey.settings(StreamingCommand.parse((), [])) == {
+    assert survey.fusion_settings(StreamingCommand.parse((), [])) == {
         "aggplan.input.format": "org.apache.hadoop.mapred.TextInputFormat",
         "aggplan.splits": 6,
         "aggplan.lanes": 3,

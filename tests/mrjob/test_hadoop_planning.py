@@ -5,13 +5,13 @@ import io
 import pytest
 from mrjob.logs.step import _interpret_hadoop_jar_command_stderr
 
-from aggplan import Chunk, read_topology
+from aggplan import Chunk, RunError, read_topology
 from aggplan.model.size_models.formulas import Max
-from aggplan.mrjob.hadoop.cluster_topology import node_list_addresses
-from aggplan.mrjob.hadoop.jobs import FinishedJob
-from aggplan.mrjob.hadoop.site_files import shuffle_defaults, site_settings
+from aggplan.mrjob.hadoop.cluster_topology import node_list_addresses, yarn_settings
+from aggplan.mrjob.hadoop.finished_job import FinishedJob
+from aggplan.mrjob.hadoop.java_tools import JavaTools
 from aggplan.mrjob.hadoop.streaming_command import StreamingCommand
-from aggplan.mrjob.step.eligibility import COMPRESSED, REDUCERS, compresses_shuffle, reducer_count
+from aggplan.mrjob.step.eligibility import why_stock
 from aggplan.mrjob.step.merging import PartFile, PartialResults
 from aggplan.mrjob.step.observed import hadoop_shuffle
 from aggplan.planners.keyed.levels import KeyedPlanner
@@ -24,7 +24,7 @@ def test_a_lone_reducer_is_worth_relieving_of_short_lines_but_not_of_as_many_byt
     topology = read_topology(SMALL, bandwidth={"rack": "10Gbps"})
     chunks = [Chunk(f"c{n}", topology.hosts[1 + n % 4], 20e6) for n in range(24)]
     shuffles = [hadoop_shuffle(topology, chunks, Max(), 1, line, 64e6) for line in (15, 1000)]
-    assert [bool(KeyedPlanner(each).plan("time").levels) for each in shuffles] == [True, False]
+    assert [bool(KeyedPlanner(one).plan("time").levels) for one in shuffles] == [True, False]
 
 
 def test_the_status_of_a_failed_task_is_read_from_hadoops_output():
@@ -87,28 +87,41 @@ def site(tmp_path, monkeypatch):
     def through_file(settings):
         row = "<property>\r\n<name>{}</name><value> {} </value></property>"
         rows = "".join(row.format(*pair) for pair in settings.items())
-        (tmp_path / "site.xml").write_text(f"<configuration>{rows}</configuration>", "utf-8-sig")
-        return site_settings(["hadoop"], "site.xml")
+        (tmp_path / "yarn-site.xml").write_text(
+            f"<configuration>{rows}</configuration>", "utf-8-sig"
+        )
+        return yarn_settings(["hadoop"])
 
     return through_file
 
 
 @pytest.mark.parametrize(
-    ("of_site", "of_job", "reducers", "compressed"),
+    ("name", "value", "is_stock"),
     [
-        ({}, {}, 1, False),
-        ({REDUCERS: 7, COMPRESSED: "TRUE"}, {}, 7, True),
-        ({"mapred.reduce.tasks": 7, "mapred.compress.map.output": "true"}, {}, 7, True),
-        ({REDUCERS: 7, COMPRESSED: "true"}, {"mapred.reduce.tasks": 2, COMPRESSED: 0}, 2, False),
+        ("stream.map.output.field.separator", ",", True),
+        ("mapreduce.job.output.group.comparator.class", "Grouping", True),
+        ("mapreduce.map.skip.maxrecords", 1, True),
+        ("mapred.map.max.attempts", 1, True),
+        ("mapreduce.reduce.maxattempts", 1, True),
+        ("mapreduce.map.maxattempts", 2, False),
+        ("dfs.client.read.shortcircuit.skip.checksum", "true", False),
     ],
 )
-def test_the_job_overrides_the_sites_shuffle(of_site, of_job, reducers, compressed, site):
-    jobconf = shuffle_defaults(site(of_site), of_job) | of_job
-    assert (reducer_count(jobconf), compresses_shuffle(jobconf)) == (reducers, compressed)
+def test_settings_that_keep_a_step_stock(name, value, is_stock):
+    script = {"type": "script"}
+    step = {"type": "streaming", "mapper": script, "combiner": script, "reducer": script}
+    assert bool(why_stock(step, {name: value}, sort_values=False)) == is_stock
+
+
+def test_without_a_compiler_the_message_says_what_to_install(tmp_path, monkeypatch):
+    for variable in ("PATH", "JAVA_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    with pytest.raises(RunError, match=r"no javac.*Install a JDK"):
+        JavaTools.compiled(["hadoop"], "3.4.2", tmp_path)
 
 
 def test_a_broken_site_file_is_named(site, caplog):
-    assert site({REDUCERS: "<"}) == {}
+    assert site({"name": "<"}) == {}
     assert "site.xml:2: this is not valid XML" in caplog.text
 
 

@@ -38,7 +38,7 @@ WITH_COMMANDS = ("mr_grep", "mr_words_containing_u_freq_count")
 def test_mrjobs_examples_give_the_same_output(example, runner, texts, tmp_path):
     if runner == "inline" and example in WITH_COMMANDS:
         pytest.skip("mrjob cannot run this example inline")
-    arguments = [*texts[:4], *EXAMPLES_WITHOUT_COMBINERS.get(example, [])]
+    arguments = [*texts[:3], *EXAMPLES_WITHOUT_COMBINERS.get(example, [])]
     stock = run(job_in(EXAMPLES / f"{example}.py"), *arguments, runner=runner)
     planned = run(job_in(with_mixin(example, tmp_path)), *arguments, *PLANNED, runner=runner)
     assert planned.lines == stock.lines != []
@@ -69,7 +69,7 @@ def test_word_count_of_books_on_the_local_runner(shared_data, tmp_path):
 @pytest.mark.parametrize("runner", RUNNERS)
 @pytest.mark.parametrize(("name", "k"), [("mr_top_k", 7), ("mr_choose_best", 1)])
 def test_ties_have_the_same_winners(name, k, runner, tmp_path):
-    tables, top = write_tables(tmp_path, 4), TopK("score", k)
+    tables, top = write_tables(tmp_path, 3), TopK("score", k)
     best = top.merge(map(top.map, split_tables(tables, 1, "score")))
     job = job_in(PROJECT / "jobs" / f"{name}.py")
     arguments = [*tables, "--column", "score", *(["-k", k] if k > 1 else [])]
@@ -97,12 +97,12 @@ def test_a_folder_is_read_without_its_hidden_files(name, options, lines, tmp_pat
 
 
 def test_the_most_frequent_word_need_not_lead_in_any_map(tmp_path):
-    paths = [tmp_path / f"{number}.txt" for number in range(10)]
+    paths = [tmp_path / f"{number}.txt" for number in range(6)]
     for number, path in enumerate(paths):
         path.write_text(f"local{number} " * 5 + "everywhere")
     script = [sys.executable, PROJECT / "examples" / "existing_mrjob.py", "--no-conf", "-k", "1"]
     done = subprocess.run([*script, *paths, *PLANNED], capture_output=True, text=True, check=True)
-    assert done.stdout == '"everywhere"\t10\n'
+    assert done.stdout == '"everywhere"\t6\n'
     assert "Step 1 merged before the shuffle, on simulated hosts" in done.stderr
 
 

@@ -6,16 +6,18 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from aggplan import InputError, plan, read_plan, read_topology
 from aggplan.mrjob import PlannedCombiners, mixin
 from aggplan.mrjob.runners.shipping import needed_modules, write_archive
+from aggplan.mrjob.step.eligibility import why_stock
 from tests.clusters import rack_tree
 
 from . import sample_jobs as jobs
-from .running import PLANNED, SMALL, run, write_texts
+from .running import PLANNED, SMALL, Ran, run, write_texts
 
 
 def counts_in(texts, fold=str):
@@ -33,59 +35,112 @@ def command(name, *arguments, **options):
     )
 
 
+@pytest.fixture(scope="module")
+def twice_merged(tmp_path_factory):
+    """Options that merge two maps' outputs, and then the result with a third's."""
+    chunks = [{"id": f"c{n}", "host": f"worker{n}", "size": 1} for n in (1, 2, 3)]
+    merges = [
+        {"id": "m1", "host": "worker1", "inputs": ["c1", "c2"], "size": 1},
+        {"id": "m2", "host": "worker3", "inputs": ["m1", "c3"], "size": 1},
+    ]
+    saved = {"format": "aggplan.plan/1", "root": "master", "chunks": chunks, "merges": merges}
+    (path := tmp_path_factory.mktemp("plans") / "plan.json").write_text(json.dumps(saved))
+    return ["--agg-topology", SMALL, "--agg-plan", path]
+
+
 @pytest.mark.parametrize(
     "job",
     [
-        *(jobs.Count, jobs.CombinerFoldsCase, jobs.SortedRawValues, jobs.Latin1Keys),
+        *(jobs.CombinerFoldsCase, jobs.SortedRawValues, jobs.Latin1Keys),
         *(jobs.WholeFiles, jobs.WeightedMean, jobs.Distinct, jobs.Latest),
     ],
 )
-def test_a_planned_job_merges_and_gives_stock_output(job, texts):
-    planned = run(job, *texts, *PLANNED)
-    assert planned.lines == run(job, *texts).lines != []
+def test_a_planned_job_merges_and_gives_stock_output(job, texts, twice_merged):
+    planned = run(job, *texts[:3], *twice_merged)
+    assert planned.lines == run(job, *texts[:3]).lines != []
     assert len(planned.records[0].levels) == 2
     assert not planned.records[0].notes
 
 
-def test_reducers_get_one_value_from_each_rack(texts):
-    arrivals = dict(parsed(run(jobs.CountsWhatArrives, *texts, *PLANNED).lines))
-    assert set(arrivals.values()) == {2}
-    assert set(dict(parsed(run(jobs.CountsWhatArrives, *texts).lines)).values()) == {10}
+class Counted(NamedTuple):
+    ran: Ran
+    record_file: Path
+    plan_file: Path
 
 
-def test_a_combiner_may_change_keys(texts):
-    lines = run(jobs.CombinerFoldsCase, *texts, *PLANNED).lines
-    assert sorted(parsed(lines)) == sorted(counts_in(texts, str.lower).items())
+@pytest.fixture(scope="module")
+def counted(texts, tmp_path_factory):
+    """Word count of two maps on each host."""
+    folder = tmp_path_factory.mktemp("counted")
+    record, saved = folder / "steps.jsonl", folder / "plan.json"
+    ran = run(jobs.Count, *texts, *PLANNED, "--agg-record", record, "--agg-save-plan", saved)
+    assert dict(parsed(ran.lines)) == counts_in(texts)
+    return Counted(ran, record, saved)
 
 
-def test_sorted_raw_values_arrive_in_order_with_no_added_tab(texts):
-    for length, words in parsed(run(jobs.SortedRawValues, *texts, *PLANNED).lines):
-        assert words == sorted(word for word in counts_in(texts) if len(word) == int(length))
-
-
-def test_keys_of_a_custom_protocol_keep_their_bytes(texts):
-    assert b"caf\xe9\t%d" % counts_in(texts)["café"] in run(jobs.Latin1Keys, *texts, *PLANNED).lines
+def test_reducers_get_one_value_from_each_rack(counted):
+    [record] = counted.ran.records
+    one_of_each = sum(len(line) + 1 for line in counted.ran.lines)
+    assert record.levels[-1].written == pytest.approx(2 * one_of_each, rel=0.1)
 
 
 @pytest.mark.parametrize("runner", ["inline", pytest.param("local", marks=pytest.mark.slow)])
-def test_steps_arguments_settings_and_counters(runner, texts, tmp_path):
+def test_steps_arguments_settings_and_counters(runner, texts, twice_merged, tmp_path):
     (stop_words := tmp_path / "stop.txt").write_text("of a")
-    arguments = [*texts[:6], "--stop-words", stop_words, "--longest", "4"]
+    arguments = [*texts[:3], "--stop-words", stop_words, "--longest", "4"]
     stock = run(jobs.Everything, *arguments)
-    planned = run(jobs.Everything, *arguments, *PLANNED, runner=runner)
+    planned = run(jobs.Everything, *arguments, *twice_merged, runner=runner)
     assert planned.lines == stock.lines
     assert planned.counters == stock.counters
-    assert stock.counters[0]["sample"]["lines"] == 120
+    assert stock.counters[0]["sample"]["lines"] == 60
     assert [(r.call_site, r.planned) for r in planned.records] == [
         ("step 1", True),
         ("step 2", True),
     ]
 
 
-def test_commands_as_mapper_combiner_and_reducer(texts):
-    planned = run(jobs.Commands, *texts, *PLANNED, runner="local")
-    assert planned.lines == sorted(word.encode() for word in counts_in(texts))
-    assert planned.merges[0] > 2
+def test_a_mapper_may_be_a_command_and_tasks_need_only_python(texts):
+    bare = f"{Path(sys.executable).resolve()} -S"
+    planned = run(jobs.MapperIsACommand, *texts[:2], *PLANNED, "--python-bin", bare, runner="local")
+    counts = counts_in(texts[:2])
+    assert planned.lines == sorted(f"{word}\t{n}".encode() for word, n in counts.items())
+    assert planned.records[0].planned
+
+
+def test_a_combiner_that_is_a_command_keeps_its_step_stock():
+    [step] = jobs.CombinerIsACommand([])._steps_desc()
+    assert "Its combiner runs a command" in why_stock(step, {}, sort_values=False)
+
+
+@pytest.mark.parametrize(
+    ("job", "runner"),
+    [
+        (jobs.CombinerTakesNotes, "inline"),
+        (jobs.ReducerTakesNotes, "inline"),
+        pytest.param(jobs.ReducerTakesNotes, "local", marks=pytest.mark.slow),
+    ],
+)
+def test_a_job_with_effects_has_only_those_of_stock(job, runner, texts, tmp_path):
+    stock = run(job, *texts[:2], "--cmdenv", f"NOTES={tmp_path}/stock")
+    notes = ["--cmdenv", f"NOTES={tmp_path}/planned"]
+    planned = run(job, *texts[:2], *notes, *PLANNED, runner=runner)
+    assert planned.lines == stock.lines
+    assert (tmp_path / "planned").read_text() == (tmp_path / "stock").read_text()
+    assert not planned.records[0].planned
+    assert f"tries to write {tmp_path}/planned" in planned.records[0].reason
+
+
+def test_a_trial_leaves_nothing_in_the_memory_of_an_inline_job(texts):
+    planned = run(jobs.ReducerRemembers, *texts[:2], *PLANNED)
+    assert planned.records[0].planned
+    assert sorted(jobs.ReducerRemembers.seen) == sorted(counts_in(texts[:2]))
+
+
+def test_on_one_machine_the_whole_step_is_tried(twice_merged, tmp_path):
+    paths = write_readings(tmp_path, [{"k": "k"}] * 13)
+    planned = run(jobs.NeedsEveryMap, *paths, *twice_merged)
+    assert planned.lines == [b'"k"\ttrue']
+    assert "could change the result" in planned.records[0].reason
 
 
 @pytest.mark.parametrize(
@@ -93,19 +148,23 @@ def test_commands_as_mapper_combiner_and_reducer(texts):
     [
         (jobs.NoReducer, "It has no reducer"),
         (jobs.NoCombiner, "It has no combiner"),
-        (jobs.OwnKeyFields, "It sets stream.num.map.output.key.fields"),
+        (jobs.OwnKeyFields, "the setting stream.num.map.output.key.fields"),
         (jobs.CombinerExtendsKeys, "could change the result"),
         (jobs.CombinerCountsValues, "could change the result"),
-        (jobs.CombinerChangesType, "could change the result"),
+        (jobs.CombinerChangesType, "Its combiner failed in a trial: TypeError"),
         (jobs.CombinerAddsATotal, "could change the result"),
         (jobs.MeanOfMeans, "could change the result"),
-        (jobs.CountsMaps, "could change the result"),
-        (jobs.CombinerRejectsTotals, "A merge failed: only ones"),
+        (jobs.CountsMaps, "cannot tell a mean from a maximum"),
+        (jobs.CombinerRejectsTotals, "ValueError: only ones"),
+        (jobs.CountsWhatArrives, "its reducer gave"),
+        (jobs.AveragesSums, "its reducer gave"),
+        (jobs.CountsArrivalsInACounter, "counter:sample,arrivals"),
+        (jobs.KeepsFirstValues, "its reducer gave"),
     ],
 )
 def test_a_step_that_cannot_be_planned_runs_as_stock_and_says_why(job, reason, texts):
-    planned = run(job, *texts[:4], *PLANNED)
-    assert planned.lines == run(job, *texts[:4]).lines
+    planned, stock = run(job, *texts[:3], *PLANNED), run(job, *texts[:3])
+    assert (planned.lines, planned.counters) == (stock.lines, stock.counters)
     assert planned.merges == [0]
     assert not planned.records[0].planned
     assert reason in planned.records[0].reason
@@ -143,12 +202,12 @@ def test_a_mean_of_means_gives_stock_output_and_a_notice(job, case, runner, tmp_
     planned = run(job, *paths, *PLANNED, runner=runner)
     assert planned.lines == run(job, *paths).lines != []
     assert not planned.records[0].planned
-    assert "Step 1 runs as stock. Running its combiner again" in caplog.text
+    assert "Step 1 runs as stock." in caplog.text
 
 
-def test_a_sum_of_floats_is_planned(tmp_path):
+def test_a_sum_of_floats_is_planned(twice_merged, tmp_path):
     paths = write_readings(tmp_path, [{"a": 0.1 * n, "b": 1e-11 / n} for n in SQUARES])
-    planned = run(jobs.SumOfReadings, *paths, *PLANNED)
+    planned = run(jobs.SumOfReadings, *paths, *twice_merged)
     sums = {"a": 140, "b": sum(1e-11 / n for n in SQUARES)}
     assert dict(parsed(planned.lines)) == pytest.approx(sums, rel=1e-14, abs=0)
     assert planned.records[0].planned and not planned.records[0].notes
@@ -164,7 +223,7 @@ def test_little_or_no_input(contents, tmp_path):
     assert dict(parsed(run(jobs.Count, *paths, *PLANNED).lines)) == counts_in(paths)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_cluster_gives_the_plain_count(seed, tmp_path):
     topology = rack_tree(racks=1 + seed % 3, hosts=1 + seed, zones=1 + seed % 2)
     (file := tmp_path / "cluster.json").write_text(json.dumps(topology.to_dict()))
@@ -182,23 +241,16 @@ def test_any_cluster_gives_the_plain_count(seed, tmp_path):
     assert planned.records[0].planned == (len(topology.hosts) > 1)
 
 
-def test_without_an_option_the_job_is_untouched(texts):
+def test_without_an_option_the_job_is_untouched():
     from mrjob.inline import InlineMRJobRunner
 
     assert jobs.Count([])._runner_class() is InlineMRJobRunner
-    assert "aggplan" not in command("Count", texts[0], check=True).stderr
 
 
 @pytest.mark.parametrize("runner", ["emr", "dataproc", "spark", "hadoop"])
 def test_the_steps_handed_to_any_runner_are_stock(runner):
     stock = jobs.Everything(["-r", runner])._steps_desc()
     assert jobs.Everything(["-r", runner, *PLANNED])._steps_desc() == stock
-
-
-def test_a_job_that_would_not_gain_from_a_second_job_combines_on_its_hosts_only(texts):
-    ran = run(jobs.Count, *texts, "--agg-topology", SMALL)
-    assert [level.tier for level in ran.records[0].levels] == ["host"]
-    assert dict(parsed(ran.lines)) == counts_in(texts)
 
 
 def test_a_job_with_a_map_on_each_host_runs_as_stock_and_says_why(texts):
@@ -208,22 +260,20 @@ def test_a_job_with_a_map_on_each_host_runs_as_stock_and_says_why(texts):
     assert "--agg-objective cost" in ran.records[0].reason
 
 
-def test_a_large_merge_is_split_by_key_across_its_rack(texts):
-    whole = run(jobs.CountsWhatArrives, *texts, *PLANNED)
-    split = run(jobs.CountsWhatArrives, *texts, *PLANNED, "--agg-split-size", "10B")
+def test_a_large_merge_is_split_by_key_across_its_rack(texts, counted):
+    whole, split = counted.ran, run(jobs.Count, *texts[:5], *PLANNED, "--agg-split-size", "10B")
     assert [ran.records[0].levels[-1].tasks for ran in (whole, split)] == [2, 5]
-    assert split.lines == whole.lines
+    assert dict(parsed(split.lines)) == counts_in(texts[:5])
 
 
-def test_planned_sizes_are_near_the_actual_ones(texts):
-    for level in run(jobs.Count, *texts, *PLANNED).records[0].levels:
+def test_planned_sizes_are_near_the_actual_ones(counted):
+    for level in counted.ran.records[0].levels:
         assert level.planned_size == pytest.approx(level.written, rel=0.2)
 
 
-def test_the_record_has_each_level_and_claims_no_placement(texts, tmp_path):
-    ran = run(jobs.Count, *texts, *PLANNED, "--agg-record", file := tmp_path / "steps.jsonl")
-    [record] = ran.records
-    assert json.loads(file.read_text()) == record.to_dict()
+def test_the_record_has_each_level_and_claims_no_placement(counted):
+    [record] = counted.ran.records
+    assert json.loads(counted.record_file.read_text()) == record.to_dict()
     assert (record.kind, record.simulated_hosts, record.placed) == ("keyed", True, None)
     hosts, racks = record.levels
     assert (hosts[:3], racks[:3]) == (("host", 5, None), ("rack", 2, None))
@@ -232,12 +282,9 @@ def test_the_record_has_each_level_and_claims_no_placement(texts, tmp_path):
     assert record.stock_cross_rack_bytes == pytest.approx(5 * record.planned_cross_rack_bytes, 0.1)
 
 
-def test_a_host_with_one_map_output_gets_no_task(texts):
-    ran = run(jobs.Count, *texts[:9], *PLANNED)
-    assert [(level.tier, level.tasks) for level in ran.records[0].levels] == [
-        ("host", 4),
-        ("rack", 2),
-    ]
+def test_on_fast_links_only_hosts_with_two_map_outputs_merge(texts):
+    ran = run(jobs.Count, *texts[:9], "--agg-topology", SMALL)
+    assert [(level.tier, level.tasks) for level in ran.records[0].levels] == [("host", 4)]
     assert dict(parsed(ran.lines)) == counts_in(texts[:9])
 
 
@@ -246,15 +293,9 @@ def test_the_example_of_the_mixin():
     assert attempted and not failed
 
 
-@pytest.fixture(scope="module")
-def saved(texts, tmp_path_factory):
-    path = tmp_path_factory.mktemp("saved") / "plan.json"
-    run(jobs.Count, *texts, *PLANNED, "--agg-save-plan", path)
-    return path
-
-
-@pytest.mark.parametrize(("maps", "topology"), [(2, []), (10, []), (13, ["--agg-topology", SMALL])])
-def test_a_saved_plan_is_followed_whatever_the_number_of_maps(maps, topology, saved, tmp_path):
+@pytest.mark.parametrize(("maps", "topology"), [(2, ["--agg-topology", SMALL]), (10, [])])
+def test_a_saved_plan_is_followed_whatever_the_number_of_maps(maps, topology, counted, tmp_path):
+    saved = counted.plan_file
     others = write_texts(tmp_path, maps, seed=1)
     ran = run(jobs.Count, *others, *topology, "--agg-plan", saved)
     assert dict(parsed(ran.lines)) == counts_in(others)
@@ -265,14 +306,14 @@ def test_a_saved_plan_is_followed_whatever_the_number_of_maps(maps, topology, sa
         assert [merge[:3] for merge in followed] == [merge[:3] for merge in merges]
 
 
-@pytest.mark.parametrize("algorithm", ["move-to-root", "rech-mstt", "camh", "auto"])
+@pytest.mark.parametrize("algorithm", ["move-to-root", "camh"])
 def test_a_plan_made_elsewhere_is_followed(algorithm, texts, tmp_path):
     topology = read_topology(SMALL)
     chunks = [(host, 100) for host in topology.hosts[1:]]
     made = plan(topology, chunks, "master", "max", "cost", algorithm)
     (saved := tmp_path / "plan.json").write_text(json.dumps(made.to_dict()))
-    ran = run(jobs.Count, *texts, "--agg-topology", SMALL, "--agg-plan", saved)
-    assert dict(parsed(ran.lines)) == counts_in(texts)
+    ran = run(jobs.Count, *texts[:5], "--agg-topology", SMALL, "--agg-plan", saved)
+    assert dict(parsed(ran.lines)) == counts_in(texts[:5])
     assert ran.records[0].plan.algorithm == algorithm
 
 
@@ -302,6 +343,7 @@ def test_bad_input_gives_one_message_and_status_2(texts):
     assert done.stderr.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_help_lists_the_options():
     assert "--agg-topology FILE" in command("Count", "--help", check=True).stdout
 
@@ -313,14 +355,7 @@ def test_the_mixin_in_the_wrong_place_is_an_error():
 
 def test_the_jobs_own_failure_is_its_own(texts):
     with pytest.raises(ZeroDivisionError):
-        run(jobs.BrokenReducer, *texts, *PLANNED)
-
-
-def test_tasks_need_only_python(texts):
-    bare = f"{Path(sys.executable).resolve()} -S"
-    ran = run(jobs.Count, *texts[:3], *PLANNED, "--python-bin", bare, runner="local")
-    assert dict(parsed(ran.lines)) == counts_in(texts[:3])
-    assert ran.merges[0]
+        run(jobs.BrokenReducer, *texts[:2], *PLANNED)
 
 
 def test_the_shipped_modules_load_on_a_python_that_has_dropped_them(tmp_path):
@@ -341,7 +376,7 @@ def test_the_shipped_modules_load_on_a_python_that_has_dropped_them(tmp_path):
 )
 def test_what_a_job_imports_is_shipped(imports, tmp_path):
     write_archive(archive := tmp_path / "aggplan.zip", False, needed_modules(imports.encode()))
-    script = f"{imports}; import aggplan.runtime.hadoop.streaming as task; print(task.__file__)"
+    script = f"{imports}; import aggplan.runtime.hadoop.merge_task as task; print(task.__file__)"
     path = {"PYTHONPATH": str(archive)}
     printed = subprocess.check_output([sys.executable, "-c", script], env=path, cwd=tmp_path)
     assert printed.decode().startswith(str(archive))

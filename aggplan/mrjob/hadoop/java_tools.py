@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import RunError
@@ -14,21 +15,32 @@ from ...errors import RunError
 _SOURCES = sorted(Path(__file__).with_name("java").glob("*.java"))
 
 
-def compiled_jar(hadoop: Sequence[str], version: str, scratch: Path) -> Path:
-    """The cached jar, or a new one. If the cache cannot be written, it goes into `scratch`."""
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "aggplan"
-    cached = (cache / f"aggplan-{digest[:12]}-hadoop-{version}.jar").absolute()
-    if os.path.isfile(cached):  # noqa: PTH113 (Path.is_file raises where it may not look)
-        return cached
-    _compile(hadoop, jar := scratch.absolute() / cached.name)
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-        # Another launcher must never see half a jar.
-        Path(shutil.copy(jar, cached.with_suffix(f".{os.getpid()}"))).replace(cached)
-    except OSError:
-        return jar
-    return cached
+@dataclass(frozen=True)
+class JavaTools:
+    hadoop: Sequence[str]
+    jar: Path
+
+    @classmethod
+    def compiled(cls, hadoop: Sequence[str], version: str, scratch: Path) -> "JavaTools":
+        """With the cached jar, or a new one. If the cache cannot be written, `scratch` gets it."""
+        digest = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "aggplan"
+        cached = (cache / f"aggplan-{digest[:12]}-hadoop-{version}.jar").absolute()
+        if os.path.isfile(cached):  # noqa: PTH113 (Path.is_file raises where it may not look)
+            return cls(hadoop, cached)
+        jar = scratch.absolute() / cached.name
+        _compile(hadoop, jar)
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            # Another launcher must never see half a jar.
+            Path(shutil.copy(jar, cached.with_suffix(f".{os.getpid()}"))).replace(cached)
+        except OSError:
+            return cls(hadoop, jar)
+        return cls(hadoop, cached)
+
+    def run(self, program: str, *arguments: str | Path) -> str:
+        """What one of the Java classes prints."""
+        return output_of([*self.hadoop, "jar", self.jar, f"aggplan.{program}", *arguments])
 
 
 def output_of(command: Sequence[str | Path]) -> str:
@@ -48,7 +60,10 @@ def _compile(hadoop: Sequence[str], jar: Path) -> None:
     home = os.environ.get("JAVA_HOME")
     javac = (home and shutil.which("javac", path=Path(home, "bin"))) or shutil.which("javac")
     if not javac:
-        raise RunError("there is no javac in $JAVA_HOME/bin or on $PATH")
+        raise RunError(
+            "there is no javac in $JAVA_HOME/bin or on $PATH. Install a JDK on this machine, "
+            "such as Debian's default-jdk-headless"
+        )
     class_path = output_of([*hadoop, "classpath"]).strip().rpartition("\n")[2]
     # Task nodes may have an older Java than this machine.
     options = ["-source", "8", "-target", "8", "-nowarn", "-proc:none", "-cp", class_path]

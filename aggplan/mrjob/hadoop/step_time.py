@@ -9,7 +9,7 @@ from mrjob.compat import jobconf_from_dict
 from ...runtime.hadoop.streaming import WRITTEN
 from ..step.forecast import Forecast
 from ..step.timing import between_racks, job_startup
-from .jobs import FinishedJob
+from .finished_job import FinishedJob
 
 # Measured: see docs/benchmarks/hadoop.md.
 _JOB_HISTORY = 700e3
@@ -24,11 +24,12 @@ def step_seconds(
     No model knows how long a job's own code takes, so a map task's time is the measured mean.
     """
     first, fusion, topology = jobs[0], forecast.fusion, forecast.topology
-    lanes = fusion.lanes if first.count(WRITTEN) else 1
+    is_fused = first.count(WRITTEN) > 0
+    lanes = fusion.lanes if is_fused else 1
     waves = max(first.maps * lanes / fusion.slots, 1)
     maps = first.map_seconds * waves
     # Reducers of a stock job fetch the earlier waves' outputs while the later ones run.
-    hidden = 0 if first.count(WRITTEN) else min(maps, shuffle) * (1 - 1 / math.ceil(waves))
+    hidden = 0 if is_fused else min(maps, shuffle) * (1 - 1 / math.ceil(waves))
     files = shipped + _replicated(forecast, jobs[-1].output_size)
     starts = job_startup(topology) * min(len(jobs), 2)
     return starts + maps + shuffle - hidden + between_racks(topology, files)

@@ -1,7 +1,7 @@
 """The command line that mrjob built for a Hadoop Streaming step, as data that can be changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 # Hadoop takes these, and -D, only before all others.
 _GENERIC = ("-files", "-archives", "-libjars")
@@ -14,8 +14,6 @@ class StreamingCommand:
     settings: Mapping[str, str]
     """The values of -D. Of two names for one setting, Hadoop takes the later."""
     options: tuple[tuple[str, str], ...]
-    defaults: Mapping[str, str] = field(default_factory=dict)
-    """Settings that Hadoop takes from the site's files, and that are not passed to it."""
 
     @classmethod
     def parse(cls, launcher: Sequence[str], arguments: Sequence[str]) -> "StreamingCommand":
@@ -28,10 +26,6 @@ class StreamingCommand:
             else:
                 options.append((name, next(words, "")))
         return cls(tuple(launcher), settings, tuple(options))
-
-    @property
-    def jobconf(self) -> dict[str, str]:
-        return {**self.defaults, **self.settings}
 
     def value(self, option: str) -> str | None:
         return dict(self.options).get(option)

@@ -1,4 +1,4 @@
-"""A step's splits and the cluster's workers, as Survey.java finds them before any job starts."""
+"""A step's splits and settings and the cluster's workers, as Survey.java finds them."""
 
 import socket
 from collections import defaultdict
@@ -6,18 +6,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import unquote_plus
 
 from ...runtime.hadoop.streaming import same_host
+from ..step.eligibility import COMMITTER, EXIT_IS_FAILURE
 from ..step.fusing import FusedJob, StoredSplit, Worker, fuse
 from ..step.sample import Piece
-from .java_tools import output_of
+from .java_tools import JavaTools
 from .streaming_command import StreamingCommand
 
-_HADOOPS_OWN = "org.apache.hadoop.mapred."
+# Hadoop Streaming knows these by their short names.
+_USUAL_FORMATS = (
+    *("TextInputFormat", "KeyValueTextInputFormat"),
+    *("SequenceFileInputFormat", "SequenceFileAsTextInputFormat"),
+)
 
 
 class Container(NamedTuple):
+    megabytes: int
+    cores: int
+
+
+class YarnNode(NamedTuple):
+    rack: str
     megabytes: int
     cores: int
 
@@ -26,83 +38,109 @@ class Container(NamedTuple):
 class Survey:
     splits: Sequence[StoredSplit]
     pieces: Sequence[Piece]
-    nodes: Mapping[str, tuple[str, Container]]
-    """The rack and the size of each of YARN's hosts."""
+    nodes: Mapping[str, YarnNode]
     map: Container
     master: Container
     largest: Container
+    settings: Mapping[str, str]
+    """Of MapReduce, from the job, the cluster's files and Hadoop's defaults."""
+    changed_settings: Mapping[str, str]
+    """Those that differ from Hadoop's defaults, and that a planned job does not override."""
+    final_settings: frozenset[str]
+    """Those that no job can override."""
 
     @classmethod
-    def take(cls, stock: StreamingCommand, jar: Path, folder: Path, pieces: int) -> "Survey":
+    def take(cls, stock: StreamingCommand, java: JavaTools, folder: Path, pieces: int) -> "Survey":
         """`folder` gets the first records of that many splits."""
         folder.mkdir()
         inputs = [value for name, value in stock.options if name == "-input"]
-        command = StreamingCommand(
-            (*stock.launcher[:-1], str(jar), "aggplan.Survey"),
-            {**stock.settings, **_input_format(stock)},
-            tuple(option for option in stock.options if option[0] == "-libjars"),
-        )
-        output_of([*command.arguments(), folder, str(pieces), *inputs])
+        jars = tuple((name, value) for name, value in stock.options if name == "-libjars")
+        generic = StreamingCommand((), {**stock.settings, **_input_format(stock)}, jars)
+        java.run("Survey", *generic.arguments(), folder, str(pieces), *inputs)
         return cls.read(folder)
 
     @classmethod
     def read(cls, folder: Path) -> "Survey":
-        rows = defaultdict(list)
-        for line in (folder / "survey").read_text("utf-8").split("\n"):
-            kind, *cells = line.split("\t")
+        rows: dict[str, list[Any]] = defaultdict(list)
+        for line in (folder / "survey").read_text("utf-8").splitlines():
+            kind, *cells = map(unquote_plus, line.split("\t"))
             rows[kind].append(cells)
-        sizes = [Container(*map(int, rows[kind][0])) for kind in ("map", "master", "largest")]
-        nodes = {host: (rack, Container(*map(int, size))) for host, rack, *size in rows["worker"]}
-        # Without YARN, Hadoop runs one map at a time in the launcher's own process.
-        nodes = nodes or {socket.gethostname(): ("", sizes[0])}
-        # HDFS and YARN need not spell a host alike.
-        holders = {name for _, names in rows["split"] for name in names.split()}
-        spelling = {
-            name: next((host for host in nodes if same_host(name, host)), name)
-            for name in holders - nodes.keys()
+        containers = {
+            name: Container(int(megabytes), int(cores))
+            for name, megabytes, cores in rows["container"]
         }
-        splits = [
-            StoredSplit(number, int(length), [spelling.get(name, name) for name in names.split()])
-            for number, (length, names) in enumerate(rows["split"])
-        ]
+        nodes = {
+            host: YarnNode(rack, int(megabytes), int(cores))
+            for host, rack, megabytes, cores in rows["worker"]
+        }
+        if not nodes:
+            # Without YARN, Hadoop runs one map at a time in the launcher's own process.
+            nodes = {socket.gethostname(): YarnNode("", *containers["map"])}
+        splits = _splits(rows["split"], nodes)
         pieces = [
-            Piece(folder / f"sample-{n}", splits[int(n)].length * float(share), "\t".join(source))
-            for n, share, *source in rows["sample"]
+            Piece(folder / f"sample-{number}", splits[int(number)].length * float(share), source)
+            for number, share, source in rows["sample"]
         ]
-        return cls(splits, pieces, nodes, *sizes)
+        settings = dict(rows["setting"])
+        changed = {name for [name] in rows["changed"]} - {COMMITTER, EXIT_IS_FAILURE}
+        return cls(
+            splits=splits,
+            pieces=pieces,
+            nodes=nodes,
+            map=containers["map"],
+            master=containers["master"],
+            largest=containers["largest"],
+            settings=settings,
+            changed_settings={name: settings[name] for name in changed},
+            final_settings=frozenset(name for [name] in rows["final"]),
+        )
 
     @cached_property
     def workers(self) -> dict[str, Worker]:
         """Any host may get the job's application master, so each leaves room for it."""
-        return {
-            host: Worker(rack, self._maps_in(Container(memory - self.master.megabytes, cores)))
-            for host, (rack, (memory, cores)) in self.nodes.items()
-        }
+        workers = {}
+        for host, node in self.nodes.items():
+            room = Container(node.megabytes - self.master.megabytes, node.cores)
+            workers[host] = Worker(node.rack, self._maps_in(room))
+        return workers
 
     @cached_property
     def fusion(self) -> FusedJob:
         return fuse(self.splits, self.workers, self._maps_in(self.largest))
 
-    def settings(self, stock: StreamingCommand) -> dict[str, object]:
+    def fusion_settings(self, stock: StreamingCommand) -> dict[str, object]:
         """What FusedMaps.java needs, and containers that hold all of a task's lanes."""
         lanes = self.fusion.lanes
         settings = {"aggplan.splits": len(self.splits), "aggplan.lanes": lanes}
         if lanes > 1:
             # Where YARN counts cores, a task must still fit beside the application master.
-            spare = min(self.nodes[task.host][1].cores for task in self.fusion.tasks)
-            cores = min(self.map.cores * lanes, spare - self.master.cores)
+            fewest = min(self.nodes[task.host].cores for task in self.fusion.tasks)
+            cores = min(self.map.cores * lanes, fewest - self.master.cores)
             settings["mapreduce.map.cpu.vcores"] = max(cores, self.map.cores)
             settings["mapreduce.map.memory.mb"] = self.map.megabytes * lanes
         return {**settings, **_input_format(stock)}
 
     def _maps_in(self, room: Container) -> int:
-        return max(min(has // max(needs, 1) for has, needs in zip(room, self.map, strict=True)), 1)
+        by_memory = room.megabytes // max(self.map.megabytes, 1)
+        by_cores = room.cores // max(self.map.cores, 1)
+        return max(min(by_memory, by_cores), 1)
+
+
+def _splits(rows: Sequence[Sequence[str]], nodes: Mapping[str, YarnNode]) -> list[StoredSplit]:
+    # HDFS and YARN need not spell a host alike.
+    holders = {name for _, names in rows for name in names.split()}
+    spelling = {
+        name: next((host for host in nodes if same_host(name, host)), name)
+        for name in holders - nodes.keys()
+    }
+    return [
+        StoredSplit(number, int(length), [spelling.get(name, name) for name in names.split()])
+        for number, (length, names) in enumerate(rows)
+    ]
 
 
 def _input_format(stock: StreamingCommand) -> dict[str, str]:
     name = stock.value("-inputformat") or "TextInputFormat"
-    # Hadoop Streaming knows its usual formats by their short names.
-    is_short = name.removesuffix("InputFormat") in (
-        *("Text", "KeyValueText", "SequenceFile", "SequenceFileAsText"),
-    )
-    return {"aggplan.input.format": _HADOOPS_OWN * is_short + name}
+    if name in _USUAL_FORMATS:
+        name = f"org.apache.hadoop.mapred.{name}"
+    return {"aggplan.input.format": name}

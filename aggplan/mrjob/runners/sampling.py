@@ -1,39 +1,34 @@
-"""Running a step's own commands on the launcher, with the files and variables of a task."""
+"""Running a step's own code on the launcher, with the files and variables of a task."""
 
-import copy
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mrjob.compat import jobconf_from_dict
-
-from ...runtime.hadoop.streaming import TaskSpec
-from ..step.sample import PIECES, MapSample, Piece, take_sample
-
-_IMPORT_ROOT = Path(__file__).parents[3]
+from ...runtime.hadoop.job_code import JobCode
+from ..step.eligibility import runs_a_command
+from ..step.sample import PIECES, SECONDS, MapSample, Piece, take_sample
 
 
-def pieces_to_sample(step: Mapping[str, Any], jobconf: Mapping[str, str]) -> int:
-    """No pieces where the mapper takes whole files, or where the job lets no map run twice."""
-    attempts = str(jobconf_from_dict(jobconf, "mapreduce.map.maxattempts")).strip()
-    return 0 if step.get("input_manifest") or attempts == "1" else PIECES
+def pieces_to_sample(step: Mapping[str, Any]) -> int:
+    """No pieces where the mapper takes whole files, or is a command that could have effects."""
+    return 0 if step.get("input_manifest") or runs_a_command(step["mapper"]) else PIECES
 
 
 def sample_step(
     runner: Any, step_num: int, pieces: Sequence[Piece], jobconf: Mapping[str, str]
 ) -> MapSample:
-    # The job's setup commands are meant for task nodes, and could change this machine.
-    local = copy.copy(runner)
-    local._setup_wrapper_script_path = None
-    local._task_python_bin = lambda: [sys.executable]
-    mapper, combiner = (local._substep_args(step_num, task) for task in ("mapper", "combiner"))
+    """The job's setup commands do not run. They are for task nodes, and could change this one."""
+    folder = pieces[0].path.with_name("files")
+    folder.mkdir()
     for name, path in runner._working_dir_mgr.name_to_path("file").items():
-        (pieces[0].path.parent / name).symlink_to(Path(path).absolute())
+        (folder / name).symlink_to(Path(path).absolute())
+    libraries = [str(Path(path).absolute()) for path in runner._opts["py_files"]]
+
+    def run_task(task: str) -> None:
+        sys.path[:0] = [str(Path.cwd()), *libraries]
+        runner._job_class(runner._args_for_task(step_num, task)).execute()
+
     settings = {name.replace(".", "_"): value for name, value in jobconf.items()}
-    variables = {**os.environ, **settings, **runner._cmdenv()}
-    paths = [_IMPORT_ROOT, *(Path(path).absolute() for path in runner._opts["py_files"])]
-    variables["PYTHONPATH"] = os.pathsep.join(map(str, [*paths, variables.get("PYTHONPATH", ".")]))
-    spec = TaskSpec(mapper, combiner, bool(runner._sort_values), shuffle=True, environment={})
-    return take_sample(pieces, spec, variables)
+    code = JobCode(run_task, folder, settings | runner._cmdenv(), time_limit=SECONDS)
+    return take_sample(pieces, code, bool(runner._sort_values))

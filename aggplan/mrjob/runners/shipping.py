@@ -23,6 +23,7 @@ _FOR_TASKS = (
     *("runtime/*.py", "runtime/hadoop/*.py"),
 )
 _AGGREGATIONS = ("aggregations.py", "runtime/aggregations/*.py", "runtime/inputs/*.py")
+_EVERYTHING = ("**/*.py",)
 _MENTION = re.compile(rb"\baggplan\b(\.mrjob import PlannedCombiners|\.aggregations import)?")
 
 
@@ -30,10 +31,10 @@ class ShipsAggplan(Runner):
     def _py_files(self) -> list[str]:
         archive = Path(self._get_local_tmp_dir()) / "aggplan.zip"
         if not archive.exists():
-            write_archive(archive, self._bootstrap_mrjob(), needed_modules(self._own_code()))
+            write_archive(archive, self._bootstrap_mrjob(), needed_modules(self._job_sources()))
         return [*super()._py_files(), str(archive)]
 
-    def _own_code(self) -> bytes | None:
+    def _job_sources(self) -> bytes | None:
         """The job's Python files, or None if it ships any that cannot be read here."""
         files = [Path(path) for path in self._working_dir_mgr.paths("file")]
         code = [path for path in files if path.suffix in (".py", ".zip", ".egg", ".whl")]
@@ -46,9 +47,14 @@ class ShipsAggplan(Runner):
 
 def needed_modules(code: bytes | None) -> tuple[str, ...]:
     """Each file crosses racks, so a job that names only the usual imports gets only those."""
-    if code is None or b"" in (mentions := _MENTION.findall(code)):
-        return ("**/*.py",)
-    return _FOR_TASKS + _AGGREGATIONS * (b".aggregations import" in mentions)
+    if code is None:
+        return _EVERYTHING
+    imports = _MENTION.findall(code)
+    if not all(imports):
+        return _EVERYTHING
+    if b".aggregations import" in imports:
+        return _FOR_TASKS + _AGGREGATIONS
+    return _FOR_TASKS
 
 
 def write_archive(path: Path, with_dropped: bool, patterns: Sequence[str] = _FOR_TASKS) -> None:

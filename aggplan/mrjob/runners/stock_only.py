@@ -9,9 +9,9 @@ from .planning import PlanningRunner
 
 class RunsAsStock(PlanningRunner):
     def _run(self) -> None:
-        for step_num in range(self._num_steps()):
-            self._as_stock(
-                step_num, f"Only -r hadoop, local and inline are planned, not -r {self.alias}."
+        for report in self._reports:
+            report.runs_as_stock(
+                f"Only -r hadoop, local and inline are planned, not -r {self.alias}."
             )
         super()._run()
 

@@ -12,7 +12,7 @@ from ...runtime.ids import chunk_id
 from .eligibility import compresses_shuffle, reducer_count
 from .fusing import FusedJob
 from .observed import hadoop_shuffle
-from .sample import MapSample
+from .sample import ExpectedOutput, MapSample
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,23 @@ class Forecast:
     @property
     def size(self) -> float | None:
         """Of all the tasks' outputs."""
-        return sum(size for size, _ in self._outputs) if self.sample else None
+        return sum(output.size for output in self._outputs) if self.sample else None
 
     @property
-    def _outputs(self) -> list[tuple[float, float]]:
+    def _outputs(self) -> list[ExpectedOutput]:
         """Without a sample, each is taken to be as long as its task's input."""
         lengths = [task.length for task in self.fusion.tasks]
-        return [self.sample.output_of(n) if self.sample else (n, 1) for n in lengths]
+        if self.sample is None:
+            return [ExpectedOutput(length, exponent=1) for length in lengths]
+        return [self.sample.output_of(length) for length in lengths]
 
     def shuffle(self, total: float | None = None) -> Shuffle | None:
         """Of the outputs on the topology's hosts, if any. `total` is their size, once known."""
         sample, outputs = self.sample, self._outputs
-        scale = 1 if total is None else total / max(sum(size for size, _ in outputs), 1)
+        scale = 1 if total is None else total / max(sum(output.size for output in outputs), 1)
         chunks = [
-            Chunk(chunk_id(number), host, size * scale)
-            for number, (task, (size, _)) in enumerate(zip(self.fusion.tasks, outputs, strict=True))
+            Chunk(chunk_id(number), host, output.size * scale)
+            for number, (task, output) in enumerate(zip(self.fusion.tasks, outputs, strict=True))
             if (host := self.topology.find_host(task.host))
         ]
         if not chunks:
@@ -52,7 +54,7 @@ class Forecast:
         return hadoop_shuffle(
             self.topology,
             chunks,
-            Heaps(fmean(exponent for _, exponent in outputs)),
+            Heaps(fmean(output.exponent for output in outputs)),
             reducer_count(self.jobconf),
             sample.line_size if sample else 0,
             self.slice_size,

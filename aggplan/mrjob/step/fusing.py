@@ -56,19 +56,23 @@ def fuse(splits: Sequence[StoredSplit], workers: Mapping[str, Worker], widest: i
         if worker.slots >= lanes
     }
     tasks = []
-    for host, own in _by_host(splits, usable).items():
-        at_once = min(usable[host].slots // lanes, math.ceil(len(own) / lanes))
-        count = at_once * math.ceil(len(own) / (at_once * lanes * _MOST_SPLITS_IN_LANE))
-        own.sort()
-        tasks += [FusedTask(host, own[first::count]) for first in range(count)]
+    for host, assigned in _by_host(splits, usable).items():
+        at_once = min(usable[host].slots // lanes, math.ceil(len(assigned) / lanes))
+        waves = math.ceil(len(assigned) / (at_once * lanes * _MOST_SPLITS_IN_LANE))
+        count = at_once * waves
+        assigned.sort()
+        tasks += [FusedTask(host, assigned[first::count]) for first in range(count)]
     lanes = min(lanes, max((len(task.splits) for task in tasks), default=1))
     return FusedJob(tasks, lanes, sum(worker.slots for worker in workers.values()))
 
 
 def _lanes(slots: Sequence[int], most: int) -> int:
     """The widest task that leaves few slots idle."""
-    widths = range(max(most, 1), 0, -1)
-    return next(n for n in widths if sum(s % n for s in slots) <= _IDLE_SLOTS * sum(slots))
+    for lanes in range(most, 1, -1):
+        idle = sum(count % lanes for count in slots)
+        if idle <= _IDLE_SLOTS * sum(slots):
+            return lanes
+    return 1
 
 
 def _by_host(
@@ -76,7 +80,8 @@ def _by_host(
 ) -> dict[str, list[StoredSplit]]:
     """Each split goes to its least busy holder, or else to a host with room in a holder's rack."""
     assigned: dict[str, list[StoredSplit]] = defaultdict(list)
-    total, slots = sum(max(s.length, 1) for s in splits), sum(w.slots for w in workers.values())
+    total = sum(max(split.length, 1) for split in splits)
+    slots = sum(worker.slots for worker in workers.values())
     load = dict.fromkeys(workers, 0.0)  # as a share of what the host should get
 
     def assign(split: StoredSplit, host: str) -> None:
@@ -91,12 +96,14 @@ def _by_host(
 
     left = []
     for split in splits:
-        host = min(filter(load.__contains__, split.hosts), key=load.__getitem__, default=None)
+        holders = [host for host in split.hosts if host in workers]
+        host = min(holders, key=load.__getitem__, default=None)
         if host and (load[host] < _OVERLOAD or len(assigned[host]) < workers[host].slots):
             assign(split, host)
         else:
             left.append((split, host))
-    anywhere, racks = deque(workers), defaultdict[str, deque[str]](deque)
+    anywhere = deque(workers)
+    racks: dict[str, deque[str]] = defaultdict(deque)
     for host, worker in workers.items():
         racks[worker.rack].append(host)
     for split, holder in left:

@@ -83,7 +83,7 @@ class PartialResults:
         for group in level.groups:
             inputs = [part for name in group.inputs for part in self._waiting.pop(name)]
             holders = {topology.find_host(part.host) for part in inputs}
-            if len(group.inputs) == 1 and holders == {each.host for each in group.slices}:
+            if len(group.inputs) == 1 and holders == {part.host for part in group.slices}:
                 self._waiting[group.id] = inputs
                 continue
             for host, first, end in group.slices:

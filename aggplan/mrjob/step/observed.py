@@ -17,6 +17,9 @@ PLAN_ANYWAY = "To plan it for the fewest bytes anyway, give --agg-objective cost
 _SHORT_LINE = 15
 """The bytes of the lines that the profile's merge speed was measured on."""
 _LONG_LINE_SPEED = 40e6
+# Measured: see docs/benchmarks/hadoop.md.
+_TRIAL_TIME = 1.3
+"""How long the reducer's trial takes, as a multiple of the rest of a merge."""
 
 
 def hadoop_shuffle(
@@ -29,11 +32,15 @@ def hadoop_shuffle(
     compression: float = 1.0,
 ) -> Shuffle:
     """YARN has yet to place the reducers, so they are spread over the hosts that run maps."""
-    shares = shares_by_host(spread_reducers(topology, (chunk.host for chunk in chunks), reducers))
+    hosts = {chunk.host for chunk in chunks}
+    shares = shares_by_host(spread_reducers(topology, hosts, reducers))
+    speed = _merge_speed(line_size)
+    # The planner gives merges and reducers one speed, so the trial counts as a level's start.
+    trial = _TRIAL_TIME * sum(chunk.size for chunk in chunks) / len(hosts) / speed
     profile = replace(
         PROFILE,
-        stage_startup=job_startup(topology),
-        merge_speed=_merge_speed(line_size),
+        stage_startup=job_startup(topology) + trial,
+        merge_speed=speed,
         link_efficiency=PROFILE.link_efficiency * compression,
     )
     return Shuffle(topology, chunks, model, shares, [1] * BUCKETS, profile, slice_size=slice_size)
@@ -46,9 +53,11 @@ def mean_line_size(size: float, sketches: Iterable[Sketch]) -> float:
 
 def why_not_faster(plan: ShufflePlan, shuffle: Shuffle) -> str:
     """The reason for leaving a step alone under the `time` objective."""
-    seconds = format_duration(shuffle.profile.stage_startup)
-    price = f"Each level above the hosts adds a Hadoop job of about {seconds}"
-    return f"A further level would not make it faster. {plan.reason} {price}. {PLAN_ANYWAY}"
+    seconds = format_duration(job_startup(shuffle.topology))
+    return (
+        f"A further level would not make it faster: it adds a Hadoop job of about {seconds}. "
+        f"{plan.reason} {PLAN_ANYWAY}"
+    )
 
 
 def _merge_speed(line_size: float) -> float:

@@ -1,27 +1,24 @@
-"""What a step's mapper and combiner make of the first records of a few splits, on this machine."""
+"""What a step makes of the first records of a few splits, on the launching machine."""
 
 import math
-import os
-import signal
-import subprocess
-import sys
 import zlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from ...errors import RunError
-from ...runtime.hadoop import streaming
-from ...runtime.hadoop.combiner_trial import UnsoundCombiner
-from ...runtime.hadoop.line_sort import key_of
+from ...runtime.hadoop.job_code import JobCode
+from ...runtime.hadoop.line_file import LineFile
+from ...runtime.hadoop.line_merge import merge_lines
+from ...runtime.hadoop.line_sort import key_of, sort_lines
+from ...runtime.hadoop.map_task import combine_as_hadoop
 
 PIECES = 4
-_SECONDS = 30
+SECONDS = 30
+"""For each run of the mapper, the combiner or the reducer."""
 _LEAST_SHARED = 0.01
 _LEAST_EXPONENT = 0.05
 
@@ -33,6 +30,12 @@ class Piece(NamedTuple):
     length: float
     """The bytes that it takes in its split, which may be compressed."""
     source: str
+
+
+class ExpectedOutput(NamedTuple):
+    size: float
+    exponent: float
+    """Of Heaps' law, at that size."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,13 @@ class MapSample:
         """How many times smaller zlib makes the output. Hadoop's codec may do worse."""
         return max(len(self.merged) / len(zlib.compress(self.merged, 1)), 1)
 
-    def output_of(self, length: float) -> tuple[float, float]:
-        """The combined output of that much input, and its exponent in Heaps' law at that size."""
-        size, doublings = self._unions[0], math.log2(max(length, 1) / max(self.piece_length, 1))
-        last = math.floor(max(doublings, 0))
-        size *= 2 ** sum(map(self._exponent, range(last)))
-        return size * 2 ** (self._exponent(last) * (doublings - last)), self._exponent(last)
+    def output_of(self, length: float) -> ExpectedOutput:
+        """The combined output of that much input."""
+        doublings = math.log2(max(length, 1) / max(self.piece_length, 1))
+        whole = math.floor(max(doublings, 0))
+        exponent = self._exponent(whole)
+        growth = sum(map(self._exponent, range(whole))) + exponent * (doublings - whole)
+        return ExpectedOutput(self._unions[0] * 2**growth, exponent)
 
     def _exponent(self, doublings: int) -> float:
         """Keys repeat more as the input grows: slowly for words, and fast for a fixed set of ids.
@@ -98,46 +102,24 @@ class MapSample:
         return min(max((len(self.merged) - union) / (apart - union), 0), 1) if apart > union else 0
 
 
-def take_sample(
-    pieces: Sequence[Piece], spec: streaming.TaskSpec, environment: Mapping[str, str]
-) -> MapSample:
-    """Run the tasks' own program in the pieces' folder. Raises UnsoundCombiner or RunError."""
-    folder = pieces[0].path.parent
+def take_sample(pieces: Sequence[Piece], code: JobCode, sort_values: bool) -> MapSample:
+    """Map each piece, and merge the outputs as a task would. Raises UnsoundMerge or CannotTry."""
+    outputs = [_map_output(piece, code, sort_values) for piece in pieces]
+    lines = LineFile(sort_lines(chain.from_iterable(outputs), sort_values))
+    merged = merge_lines(lines, code.combiner, code.reducer, sort_values)
+    return MapSample(
+        outputs=[b"".join(output) for output in outputs],
+        merged=b"".join(merged.lines),
+        piece_length=fmean(piece.length for piece in pieces),
+    )
 
-    def map_piece(piece: Piece) -> bytes:
-        variables = dict.fromkeys(("mapreduce_map_input_file", "map_input_file"), piece.source)
-        return _run(spec, piece.path.read_bytes(), folder, {**environment, **variables})
 
-    with ThreadPoolExecutor(len(pieces)) as pool:
-        outputs = list(pool.map(map_piece, pieces))
-    keys = [key_of(line) for output in outputs for line in output.splitlines()]
-    merged = b"".join(outputs)
-    if len(set(keys)) < len(keys):
-        merged = _run(spec._replace(mapper=None), merged, folder, environment)
-    return MapSample(outputs, merged, fmean(piece.length for piece in pieces))
+def _map_output(piece: Piece, code: JobCode, sort_values: bool) -> list[bytes]:
+    input_file = dict.fromkeys(("mapreduce_map_input_file", "map_input_file"), piece.source)
+    code = replace(code, environment={**code.environment, **input_file})
+    with piece.path.open("rb") as records:
+        return list(combine_as_hadoop(code.mapper(records), code.combiner, sort_values))
 
 
 def _union_size(tables: Sequence[Mapping[bytes, int]]) -> int:
     return sum({key: size for table in tables for key, size in table.items()}.values())
-
-
-def _run(
-    spec: streaming.TaskSpec, lines: bytes, folder: Path, environment: Mapping[str, str]
-) -> bytes:
-    command, pipe = [sys.executable, "-m", streaming.__name__, spec.encode()], subprocess.PIPE
-    with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment, process_group=0
-    ) as task:
-        try:
-            output, errors = task.communicate(lines, _SECONDS)
-        except subprocess.TimeoutExpired:
-            raise RunError(f"it took over {_SECONDS} seconds") from None
-        finally:
-            if task.poll() is None:
-                os.killpg(task.pid, signal.SIGKILL)
-    said = errors.decode(errors="replace").strip().rpartition("\n")[2]
-    if task.returncode == streaming.UNSOUND_STATUS and not spec.mapper:
-        raise UnsoundCombiner(said.removeprefix(streaming.UNSOUND_MESSAGE))
-    if task.returncode:
-        raise RunError(said[:200] or f"it ended with status {task.returncode}")
-    return output

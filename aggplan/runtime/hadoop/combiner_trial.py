@@ -7,38 +7,33 @@ for each map. Hadoop promises no such thing, but small jobs get away with it.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 
-from .line_sort import key_of, sort_lines
-from .line_values import agree, alike, is_opaque, numbers_in, read_value
-from .trial_sample import Values
+from .job_code import CannotTry
+from .line_sort import key_of
+from .line_values import Leeway, agree, alike, is_opaque, numbers_in, read_value
+from .reducer_trial import ReducerTrial
+from .trial import Task, UnsoundMerge, Values, lines_of, shown
 
-Combiner = Callable[[Iterable[bytes]], Iterable[bytes]]
-"""Runs the job's combiner on sorted lines, and drops its counters. Lines end in a line feed."""
 _WHOLE_PART = re.compile(rb'\t"?-?(\d+)[\d.e+-]*"?\n')
 
 
-class UnsoundCombiner(Exception):
-    """Merging could change the result. The message says what the combiner did."""
-
-
 class CombinerTrial:
-    def __init__(self, combiner: Combiner, sort_values: bool) -> None:
-        self._combiner, self._sort_values = combiner, sort_values
+    def __init__(self, combiner: Task, reducer_trial: ReducerTrial, sort_values: bool) -> None:
+        self._combiner = combiner
+        self._reducer_trial = reducer_trial
+        self._sort_values = sort_values
         self._read = cache(read_value)
 
     def run(self, sample: Values) -> set[bytes]:
-        """Raise UnsoundCombiner, or return the keys whose values cannot show whether it is."""
-        try:
-            changed = self._changes_alone({key: values[:1] for key, values in sample.items()})
-        except Exception as error:
-            raise UnsoundCombiner("It fails on its own output.") from error
-        if changed:
-            raise UnsoundCombiner(f"It changes its own output for the key {_shown(changed)}.")
+        """Raise UnsoundMerge, or return the keys whose values cannot show whether it is."""
+        if changed := self._changes_alone({key: values[:1] for key, values in sample.items()}):
+            raise UnsoundMerge(
+                f"Its combiner changes its own output for the key {shown(min(changed))}."
+            )
         met = {key: self._ends_first(values) for key, values in sample.items() if len(values) > 1}
-        doubled = self._combine({key: values[:1] * 2 for key, values in met.items()})
+        doubled = self.combine({key: values[:1] * 2 for key, values in met.items()})
         # Unless it is a plain number, the first of three values may happen to be their mean.
         pairs = {
             key: [a, b]
@@ -46,10 +41,10 @@ class CombinerTrial:
             if rest and not isinstance(self._read(a), int | float)
         }
         for groups in (met, pairs):
-            if wrong := self._regrouping_changes(groups, doubled):
-                raise UnsoundCombiner(
-                    f"Its result for the key {_shown(wrong)} depends on how the values are "
-                    "grouped or ordered."
+            if wrong := self._combined_differently(*self._two_inputs(groups, doubled)):
+                raise UnsoundMerge(
+                    f"Its combiner's result for the key {shown(min(wrong))} depends on how the "
+                    "values are grouped or ordered."
                 )
         doubtful = {
             key: values[0]
@@ -63,20 +58,31 @@ class CombinerTrial:
 
     def _passes(self, borrowed: Values, doubled: Values) -> set[bytes]:
         """The job never makes these groups, so a failure on them proves nothing."""
-        with suppress(Exception):
+        if not borrowed:
+            return set()
+        with suppress(CannotTry, UnsoundMerge):
             changed = self._changes_alone({key: values[1:] for key, values in borrowed.items()})
-            return borrowed.keys() - changed - self._regrouping_changes(borrowed, doubled)
+            at_once, in_turn = self._two_inputs(borrowed, doubled)
+            passed = borrowed.keys() - changed - self._combined_differently(at_once, in_turn)
+            self._reducer_trial.compare(
+                lines_of({key: at_once[key] for key in passed}, self._sort_values),
+                lines_of({key: in_turn[key] for key in passed}, self._sort_values),
+            )
+            return passed
         return set()
 
     def _changes_alone(self, alone: Values) -> set[bytes]:
-        return self._differing(alone, self._combine(alone), alone)
+        return self._differing(alone, self.combine(alone), alone)
 
-    def _regrouping_changes(self, met: Values, doubled: Values) -> set[bytes]:
+    def _combined_differently(self, at_once: Values, in_turn: Values) -> set[bytes]:
+        return self._differing(self.combine(at_once), self.combine(in_turn), at_once)
+
+    def _two_inputs(self, met: Values, doubled: Values) -> tuple[Values, Values]:
         """`doubled` is what the combiner made of two copies of each key's first value."""
         at_once, in_turn = {}, {}
         for key, values in met.items():
             at_once[key], in_turn[key] = self._two_ways(values, doubled.get(key, []))
-        return self._differing(self._combine(at_once), self._combine(in_turn), at_once)
+        return at_once, in_turn
 
     def _two_ways(self, values: list[bytes], pair: list[bytes]) -> tuple[list[bytes], list[bytes]]:
         """Two inputs on which a sound combiner agrees, since `pair` stands for two of `a`."""
@@ -101,16 +107,18 @@ class CombinerTrial:
         numbers = zip(numbers_in(first), numbers_in(made := self._read(pair[0])), strict=False)
         return alike(first, made) or any(alike(*both) for both in numbers)
 
-    def _with_borrowed(self, own: dict[bytes, bytes], sample: Values) -> Values:
+    def _with_borrowed(self, doubtful: dict[bytes, bytes], sample: Values) -> Values:
         """Each key's value, and a different one of its type: another key's, or a made-up number."""
+        if not doubtful:
+            return {}
         by_type = defaultdict(list)
-        for value in sorted({v for values in sample.values() for v in values}) if own else ():
+        for value in sorted({value for values in sample.values() for value in values}):
             if all(abs(number) < math.inf for number in numbers_in(self._read(value))):
                 by_type[type(self._read(value))].append(value)
         ends = {kind: self._ends_first(values)[:2] for kind, values in by_type.items()}
         return {
             key: [value, other]
-            for key, value in own.items()
+            for key, value in doubtful.items()
             for other in (*_larger_number(value), *ends.get(type(self._read(value)), ()))
             if not alike(self._read(value), self._read(other))
         }
@@ -120,10 +128,11 @@ class CombinerTrial:
         least, *others = sorted(values, key=lambda value: numbers_in(self._read(value)))
         return [least, *others[::-1]]
 
-    def _combine(self, given: Values) -> Values:
-        lines = (key + value for key, values in given.items() for value in values)
+    def combine(self, given: Values) -> Values:
+        if not given:
+            return {}
         made = defaultdict(list)
-        for line in self._combiner(sort_lines(lines, self._sort_values)) if given else ():
+        for line in self._combiner(lines_of(given, self._sort_values)):
             key = key_of(line)
             made[key].append(line[len(key) :])
         return dict(made)
@@ -139,8 +148,10 @@ class CombinerTrial:
         if sorted(one) == sorted(other):
             return True
         ours, theirs = (sorted(map(self._read, values), key=repr) for values in (one, other))
-        added = list(map(self._read, terms))
-        return len(ours) == len(theirs) and all(map(agree, ours, theirs, [added] * len(ours)))
+        leeway = Leeway(additions=len(terms), terms=list(map(self._read, terms)))
+        return len(ours) == len(theirs) and all(
+            agree(x, y, leeway) for x, y in zip(ours, theirs, strict=True)
+        )
 
 
 def _larger_number(value: bytes) -> list[bytes]:
@@ -148,7 +159,3 @@ def _larger_number(value: bytes) -> list[bytes]:
     if not (number := _WHOLE_PART.fullmatch(value)) or numbers_in(read_value(value)) == [1]:
         return []
     return [value[: number.start(1)] + b"9" + value[number.start(1) :]]
-
-
-def _shown(keys: set[bytes]) -> str:
-    return repr(min(keys).rstrip(b"\n")[:60].decode(errors="replace"))[1:-1]

@@ -14,7 +14,7 @@ import warnings
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 _SEPARATORS = re.compile(r"[\s,;:|]+")
 _ROUNDING_PER_TERM = 4 * sys.float_info.epsilon
@@ -45,7 +45,7 @@ def is_opaque(value: Any) -> bool:
 def alike(one: Any, other: Any) -> bool:
     """Whether two values are so close that rounding could hide what a combiner makes of them."""
     ours, theirs = list(_leaves(one)), list(_leaves(other))
-    return agree(one, other) or (
+    return agree(one, other, Leeway()) or (
         len(ours) == len(theirs)
         and all(
             x == y or (type(x) is type(y) is float and math.isclose(x, y, rel_tol=_ALIKE))
@@ -54,46 +54,64 @@ def alike(one: Any, other: Any) -> bool:
     )
 
 
-def agree(one: Any, other: Any, terms: Sequence[Any] = ()) -> bool:
-    """Whether two values are equal, but for the order of a set and the rounding of a sum.
+class Leeway(NamedTuple):
+    """How far two results may differ, as those of two stock runs may."""
 
-    `terms` are the values that both were made from. Each float may be off by what adding up the
-    same field of the terms can lose. With no terms, floats must be equal.
-    """
+    additions: int = 0
+    """How many roundings a float may have been through. With none, floats must be equal."""
+    terms: Sequence[Any] = ()
+    """The values that both results were made from, if known."""
+    cancelled: float = 0.0
+    """How much of a sum's terms may have cancelled, where they are not known."""
+    any_order: bool = True
+    """Whether a list of distinct members may be a set, which is written in any order."""
+
+    def of_field(self, name: int | str) -> "Leeway":
+        fields = []
+        for term in self.terms:
+            with suppress(LookupError, TypeError):
+                fields.append(term[name])
+        return self._replace(terms=fields)
+
+    def rounding_of(self, result: float) -> float:
+        # Where terms cancel, the sum is small and its error is not.
+        cancelled = self.cancelled + cancelled_in(self.terms)
+        return self.additions * _ROUNDING_PER_TERM * (abs(result) + cancelled)
+
+
+def cancelled_in(terms: Sequence[Any]) -> float:
+    """How much of the positive numbers the negative ones take away in a sum."""
+    numbers = [term for term in terms if isinstance(term, int | float)]
+    return min(sum(n for n in numbers if n > 0), -sum(n for n in numbers if n < 0))
+
+
+def agree(one: Any, other: Any, leeway: Leeway) -> bool:
+    """Whether two values are equal, but for the order of a set and the rounding of a sum."""
     if one == other:
         return True
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(
-            agree(one[name], other[name], _fields(terms, name)) for name in one
+            agree(one[name], other[name], leeway.of_field(name)) for name in one
         )
     if isinstance(one, list) and isinstance(other, list):
-        return _agree_in_order(one, other, terms) or (
-            len(set(map(repr, one))) == len(one)
-            and _agree_in_order(sorted(one, key=repr), sorted(other, key=repr), terms)
+        if _agree_in_order(one, other, leeway):
+            return True
+        may_be_a_set = leeway.any_order and len(set(map(repr, one))) == len(one)
+        return may_be_a_set and _agree_in_order(
+            sorted(one, key=repr), sorted(other, key=repr), leeway
         )
     if {type(one), type(other)} not in ({float}, {float, int}):
         return False
     if not (math.isfinite(one) and math.isfinite(other)):
         return math.isnan(one) and math.isnan(other)
-    # Where terms cancel, the sum is small and its error is not.
-    added = [term for term in terms if isinstance(term, int | float)]
-    cancelled = min(sum(t for t in added if t > 0), -sum(t for t in added if t < 0))
-    return bool(abs(one - other) <= len(terms) * _ROUNDING_PER_TERM * (abs(one) + cancelled))
+    return bool(abs(one - other) <= leeway.rounding_of(one))
 
 
-def _agree_in_order(one: list[Any], other: list[Any], terms: Sequence[Any]) -> bool:
+def _agree_in_order(one: list[Any], other: list[Any], leeway: Leeway) -> bool:
     return len(one) == len(other) and all(
-        x == y or agree(x, y, _fields(terms, place))
+        x == y or agree(x, y, leeway.of_field(place))
         for place, (x, y) in enumerate(zip(one, other, strict=True))
     )
-
-
-def _fields(terms: Sequence[Any], name: int | str) -> list[Any]:
-    fields: list[Any] = [None] * len(terms)
-    for number, term in enumerate(terms):
-        with suppress(LookupError, TypeError):
-            fields[number] = term[name]
-    return fields
 
 
 def _leaves(value: Any) -> Iterator[Any]:

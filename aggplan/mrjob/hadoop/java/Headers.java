@@ -13,23 +13,29 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** Prints the path, length, host and first line of each part file in a folder, between tabs. */
+/**
+ * Lists a job's output folder. A partial result's row has "part" and its path, length, host and
+ * first line, between tabs. A file that the job's own code wrote has the row "side file".
+ */
 public class Headers {
   private static final int LONGEST_HEADER = 8192;
 
   public static void main(String[] arguments) throws IOException {
     Path folder = new Path(arguments[0]);
     FileSystem files = folder.getFileSystem(new Configuration());
-    Arrays.stream(files.listStatus(folder, path -> path.getName().startsWith("part-")))
+    Arrays.stream(files.listStatus(folder, SideFiles::isOutput))
         .parallel()
         .map(part -> row(files, part))
         .forEachOrdered(System.out::println);
   }
 
   private static String row(FileSystem files, FileStatus part) {
+    if (SideFiles.isSideFile(part.getPath())) {
+      return "side file";
+    }
     try {
       String place = part.getPath() + "\t" + part.getLen() + "\t" + holder(files, part);
-      return place + "\t" + firstLine(files, part);
+      return "part\t" + place + "\t" + firstLine(files, part);
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }

@@ -6,9 +6,12 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintWriter;
+import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import java.util.stream.Collectors;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.FileInputFormat;
 import org.apache.hadoop.mapred.FileSplit;
@@ -24,33 +27,37 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 
 /**
- * Describes a job before it starts: its splits, the first records of a few, and YARN's workers.
+ * Describes a job before it starts: its settings, its splits, the first records of a few, and
+ * YARN's workers.
  *
  * <p>After Hadoop's generic options come a local folder, how many splits to sample, and the inputs.
  * The folder gets each sample as a file, and the file "survey", whose rows survey.py reads.
  */
 public class Survey {
   private static final int SAMPLE_BYTES = 256_000;
+  private static final Pattern OF_MAPREDUCE =
+      Pattern.compile("(mapred|stream\\.|textinputformat\\.).*|dfs\\.replication");
 
   private final JobConf job;
   private final PrintWriter rows;
 
   public static void main(String[] arguments) throws Exception {
     JobConf given = new JobConf();
-    String[] own = new GenericOptionsParser(given, arguments).getRemainingArgs();
+    String[] plain = new GenericOptionsParser(given, arguments).getRemainingArgs();
     JobConf job = StockMap.settings(given);
-    Arrays.stream(own).skip(2).forEach(input -> FileInputFormat.addInputPaths(job, input));
+    Arrays.stream(plain).skip(2).forEach(input -> FileInputFormat.addInputPaths(job, input));
     InputSplit[] splits = StockMap.splits(job);
-    try (PrintWriter rows = new PrintWriter(new File(own[0], "survey"), "UTF-8")) {
+    try (PrintWriter rows = new PrintWriter(new File(plain[0], "survey"), "UTF-8")) {
       Survey survey = new Survey(job, rows);
+      survey.settings(given);
       survey.workers();
       for (InputSplit split : splits) {
         survey.row("split", split.getLength(), String.join(" ", split.getLocations()));
       }
-      int samples = Math.min(Integer.parseInt(own[1]), splits.length);
+      int samples = Math.min(Integer.parseInt(plain[1]), splits.length);
       for (int sample = 0; sample < samples; sample++) {
         int number = sample * splits.length / samples;
-        survey.sample(number, splits[number], new File(own[0], "sample-" + number));
+        survey.sample(number, splits[number], new File(plain[0], "sample-" + number));
       }
     }
   }
@@ -58,6 +65,26 @@ public class Survey {
   private Survey(JobConf job, PrintWriter rows) {
     this.job = job;
     this.rows = rows;
+  }
+
+  /** Hadoop reads the cluster's files here, with all that they include. */
+  private void settings(JobConf given) throws IOException {
+    Configuration defaults = new Configuration(false);
+    for (String part : new String[] {"core", "hdfs", "mapred"}) {
+      defaults.addResource(part + "-default.xml");
+    }
+    for (Map.Entry<String, String> setting : given) {
+      String name = setting.getKey();
+      if (OF_MAPREDUCE.matcher(name).matches()) {
+        row("setting", name, given.get(name));
+        if (!String.valueOf(given.getRaw(name)).equals(defaults.getRaw(name))) {
+          row("changed", name);
+        }
+      }
+    }
+    for (String name : given.getFinalParameters()) {
+      row("final", name);
+    }
   }
 
   @SuppressWarnings("deprecation")
@@ -82,10 +109,10 @@ public class Survey {
   }
 
   /** As YARN rounds it. */
-  private void size(String name, long memory, int cores) {
+  private void size(String name, long memory, int cores) throws IOException {
     int step = Math.max(job.getInt("yarn.scheduler.minimum-allocation-mb", 1024), 1);
     long steps = name.equals("largest") ? memory / step : (memory + step - 1) / step;
-    row(name, steps * step, cores);
+    row("container", name, steps * step, cores);
   }
 
   /** Writes what Hadoop Streaming would give the mapper. */
@@ -118,7 +145,11 @@ public class Survey {
     return bytes.length + 1;
   }
 
-  private void row(Object... cells) {
-    rows.println(Arrays.stream(cells).map(String::valueOf).collect(Collectors.joining("\t")));
+  private void row(String kind, Object... cells) throws IOException {
+    rows.print(kind);
+    for (Object cell : cells) {
+      rows.print("\t" + URLEncoder.encode(String.valueOf(cell), "UTF-8"));
+    }
+    rows.println();
   }
 }

@@ -1,0 +1,92 @@
+"""What happened in one step: the notices in the log, and the step's record."""
+
+import logging
+from dataclasses import dataclass, field
+
+from ...model.plan import Plan
+from ...model.shuffle_plan import ShufflePlan
+from ...report.run_text import level_table
+from ...run.record import LevelRecord, RunRecord
+
+# Under mrjob's logger, so that its --quiet and its handlers apply.
+log = logging.getLogger("mrjob.aggplan")
+
+COULD_CHANGE = "Merging could change the result."
+_EQUAL_VALUES = "On equal values, a trial cannot tell a mean from a maximum."
+_UNTRIED = "A trial could not run there. The log of each merge task says why."
+
+
+@dataclass
+class StepReport:
+    number: int
+    """From 1, as in mrjob's log."""
+    simulated_hosts: bool
+    reason: str = ""
+    levels: list[LevelRecord] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    tree: Plan | None = None
+    model: ShufflePlan | None = None
+    """Of the shuffle that follows the fused maps, or the maps if none were fused."""
+    map_bytes: int = 0
+    fused: bool = False
+    jobs: int = 0
+    job_seconds: float | None = None
+    """Of all its Hadoop jobs."""
+    estimated_seconds: float = 0.0
+
+    def record(self) -> RunRecord:
+        stock_bytes = planned_bytes = 0.0
+        if self.model:
+            stock_bytes = self.model.stock.cross_rack_bytes
+            planned_bytes = self.model.traffic.cross_rack_bytes
+        if self.fused:
+            # Stock would have sent the outputs as they were before the hosts' merges.
+            stock_bytes *= self.map_bytes / max(self.levels[0].written, 1)
+        return RunRecord(
+            engine="mrjob",
+            kind="keyed",
+            call_site=f"step {self.number}",
+            simulated_hosts=self.simulated_hosts,
+            planned=bool(self.levels),
+            reason=self.reason,
+            plan=self.tree,
+            levels=tuple(self.levels),
+            notes=tuple(self.notes),
+            map_bytes=self.map_bytes,
+            fused=self.fused,
+            jobs=max(self.jobs, 1),
+            seconds=self.job_seconds or sum(level.seconds or 0 for level in self.levels),
+            estimated_seconds=self.estimated_seconds,
+            stock_cross_rack_bytes=stock_bytes,
+            planned_cross_rack_bytes=planned_bytes if self.levels else stock_bytes,
+        )
+
+    def notice(self, text: str) -> None:
+        """`text` completes "Step 1 ..."."""
+        self.notes.append(f"Step {self.number} {text}")
+        log.warning("aggplan: %s", self.notes[-1])
+
+    def runs_as_stock(self, reason: str) -> None:
+        """Also after a failure, so whatever was merged no longer counts."""
+        self.reason, self.levels, self.tree, self.fused = reason, [], None, False
+        log.warning("aggplan: Step %d runs as stock. %s", self.number, reason)
+
+    def has_no_further_level(self, reason: str) -> None:
+        if self.fused:
+            self.reason = f"Its map tasks merge on each host. {reason}"
+        else:
+            self.runs_as_stock(reason)
+
+    def finish(self, withheld: bool, untried: bool = False) -> None:
+        """Log the levels. The flags tell why some merges passed lines on as they came."""
+        if withheld or untried:
+            reason = _UNTRIED if untried else _EQUAL_VALUES
+            if all(level.read == level.written for level in self.levels):
+                self.runs_as_stock(f"Its merges left every key unmerged. {reason}")
+            else:
+                self.notice(f"left some keys unmerged. {reason}")
+        if self.levels:
+            where = "on simulated hosts" if self.simulated_hosts else "on the cluster"
+            log.info("aggplan: Step %d merged before the shuffle, %s:", self.number, where)
+            for row in level_table(self.record()):
+                log.info("  %s", row)
