@@ -101,7 +101,8 @@ def test_a_compiler_that_could_not_start_is_tried_again(sources, tmp_path):
 def test_the_cache_tells_sources_and_sparks_apart_but_not_their_folders(sources, tmp_path):
     first = extension_jar(home := spark_with(tmp_path / "spark", *FITTING, compiler="exit 0"))
     (home / "jars/aggplan.jar").touch()
-    assert extension_jar(home := home.rename(tmp_path / "moved")) == first
+    home = home.rename(tmp_path / "moved")
+    assert extension_jar(home) == first
     (home / "jars" / FITTING[0]).write_text("patched")
     patched = extension_jar(home)
     (sources / "New.scala").touch()
