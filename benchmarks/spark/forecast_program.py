@@ -1,59 +1,98 @@
-"""The program of the `forecast` benchmark. It waits while the links' counters are read."""
+"""A shop's nightly ETL, on made-up data. It was written before any forecast of it was seen."""
 
-import json
-import socket
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from operator import add
 from pathlib import Path
-from typing import TextIO
 
-import numpy as np
 from pyspark import SparkContext
 
-from benchmarks.spark import queries, workloads
+from .queries import session
 
-STOCK = workloads.Side("stock")
-_FEATURES, _STEPS = 250_000, 3
+_CLICKS, _USERS, _PRODUCTS, _PURCHASES = 900_000, 300_000, 60_000, 350_000
+
+_TABLES = {
+    # A few users click far more than the rest, and a few products are clicked far more.
+    "clicks": (
+        24,
+        f"""select i click_id, floor(pow(noise(i, 1), 2) * {_USERS})::bigint user_id,
+            floor(pow(noise(i, 2), 3) * {_PRODUCTS})::int product_id,
+            floor(noise(i, 3) * 7 * 86400)::int clicked_at, floor(noise(i, 4) * 300)::int dwell,
+            ['search', 'mail', 'ad', 'direct'][1 + (hash(i, 5) % 4)::int] channel
+        from range({_CLICKS}) t(i)""",
+    ),
+    "users": (
+        6,
+        f"""select i user_id, 'country ' || floor(pow(noise(i, 6), 2) * 30)::int country,
+            if(noise(i, 7) < 0.08, 'premium', 'basic') tier, md5(i::text) || '@example.com' email
+        from range({_USERS}) t(i)""",
+    ),
+    "products": (
+        1,
+        f"""select i::int product_id, 'category ' || hash(i, 8) % 40 category,
+            round(noise(i, 9) * 200, 2) price
+        from range({_PRODUCTS}) t(i)""",
+    ),
+    "purchases": (
+        12,
+        f"""select i purchase_id, floor(noise(i, 10) * {_CLICKS})::bigint click_id,
+            round(noise(i, 11) * 500, 2) amount, md5('card' || i) payment_token,
+            noise(i, 12) < 0.05 refunded
+        from range({_PURCHASES}) t(i)""",
+    ),
+}
+"""The number of files of each table, and its rows in DuckDB's SQL."""
+
+STEPS = {
+    "sessions": """
+        with gaps as (
+            select *,
+                clicked_at - lag(clicked_at) over (partition by user_id order by clicked_at) gap
+            from clicks where channel != 'ad')
+        select user_id, count_if(gap is null or gap > 1800) sessions, sum(dwell) dwell
+        from gaps group by user_id""",
+    "product days": """
+        select category, product_id, clicked_at div 86400 day, count(*) clicks, sum(dwell) dwell
+        from clicks join products using (product_id) group by all""",
+    "attribution": """
+        select purchase_id, payment_token, amount, channel, user_id
+        from purchases join clicks using (click_id) where refunded""",
+    "premium reach": """
+        select country, channel, count(distinct user_id) users, avg(dwell) dwell
+        from clicks join users using (user_id) where tier = 'premium' group by all""",
+    "best customers": """
+        with spent as (
+            select user_id, sum(amount) amount from purchases join clicks using (click_id)
+            where not refunded group by user_id)
+        select * from (
+            select country, email, amount,
+                rank() over (partition by country order by amount desc) place
+            from spent join users using (user_id))
+        where place <= 100""",
+    "dormant users": """
+        select user_id, email from users
+        where not exists (
+            select 1 from clicks
+            where clicks.user_id = users.user_id and clicked_at > 5 * 86400)""",
+}
 
 
-def run(context: SparkContext, folder: Path, line: TextIO) -> None:
-    def pause(name: str | None) -> None:
-        next_stage = context._jsc.sc().dagScheduler().nextStageId()
-        print(json.dumps([name, next_stage]), file=line, flush=True)
-        line.readline()
+def write_tables(folder: Path) -> None:
+    import duckdb
 
-    @contextmanager
-    def measured(name: str) -> Iterator[None]:
-        pause(None)
-        yield
-        pause(name)
-
-    # What is sent only once, such as code, is sent here.
-    queries.group_by(context, STOCK, "even", 48_000)
-    workloads.keyed_sums(context, STOCK, 10, True)
-
-    files = context.parallelize(workloads.library_files(), workloads.PARTITIONS)
-    with measured("Word count"):
-        words = files.flatMap(lambda file: Path(file).read_bytes().split())
-        words.map(lambda word: (word, 1)).reduceByKey(add, 24).count()
-
-    batches, weights = workloads.cached_batches(context, _FEATURES), np.zeros(_FEATURES)
-    for _ in range(_STEPS):
-        # The forecast leaves out broadcasts, so the weights are fetched first.
-        shared = context.broadcast(weights)
-        batches.foreach(lambda _, shared=shared: shared.value.size)  # type: ignore[misc]
-        gradients = batches.map(lambda b, w=shared: (b[0] @ w.value - b[1]) @ b[0])  # type: ignore[misc]
-        with measured(f"Descent, {_STEPS} steps"):
-            weights = weights - gradients.treeReduce(np.add) / _FEATURES / 2
-
-    for number, query in json.loads((folder / "queries.json").read_text()).items():
-        with measured(f"TPC-H query {number}"):
-            queries.tpch(context, STOCK, folder / "tpch", query)
+    with duckdb.connect() as database:
+        database.execute("create macro noise(i, salt) as md5_number_lower(i || '/' || salt) / 2^64")
+        for table, (files, rows) in _TABLES.items():
+            (folder / table).mkdir(parents=True)
+            database.execute(f"create table {table} as {rows}")
+            [(count,)] = database.execute(f"select count(*) from {table}").fetchall()
+            for number in range(files):
+                part = database.sql(f"from {table} where rowid * {files} // {count} = {number}")
+                part.write_parquet(str(folder / table / f"{number}.parquet"))
 
 
-if __name__ == "__main__":
-    with socket.socket(socket.AF_UNIX) as connection, SparkContext() as spark:
-        connection.connect(f"{sys.argv[1]}/pauses")
-        run(spark, Path(sys.argv[1]), connection.makefile("rw"))
+def open_tables(context: SparkContext, folder: Path) -> None:
+    for table in _TABLES:
+        session(context).read.parquet(str(folder / table)).createOrReplaceTempView(table)
+
+
+def run_step(context: SparkContext, name: str, output: Path) -> None:
+    context.setJobDescription(name)
+    session(context).sql(STEPS[name]).write.parquet(str(output / name))
