@@ -1,33 +1,24 @@
 """Advice on any number of logs, each read by itself."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
-from itertools import groupby, starmap
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import starmap
 
 from ..errors import InputError
 from ..formats.io.storage import Entry
-from ..formats.sizes.logs import find_logs, is_named_like_a_log, read_log
-from ..formats.sizes.map_outputs import NoLogError, NoShuffleError
+from ..formats.sizes.logs import find_logs
 from ..model.progress import Progress, no_progress
 from ..model.wording import count_of, listed
 from ..run.job import usable_cores
 from ..run.local.pool import RunAll, process_pool
-from .hosts import Hosts, Network
-from .shuffles import LoggedShuffle, advise_shuffle
+from .hosts import Network
+from .one_log import LogAdvice, advise_log
 from .values import Advice, ApplicationAdvice, LeftOut
+from .work import pair_up
 
 # Starting the workers takes about as long as reading this many bytes of a plain log.
 _WORTH_WORKERS = 5_000_000
-
-
-class _LogAdvice(NamedTuple):
-    applications: Sequence[ApplicationAdvice] = ()
-    notes: Sequence[str] = ()
-    unlisted: Sequence[str] = ()
-    fault: str | None = None
-    is_log: bool = True
 
 
 def advise(
@@ -35,81 +26,61 @@ def advise(
     network: Network,
     runs_per_month: float | None = None,
     progress: Progress = no_progress,
+    before: Sequence[str] = (),
 ) -> Advice:
     """A log that cannot be read is left out, unless none can."""
-    found = find_logs(locations)
-    logs, results = [entry.location for entry in found], {}
-    with ExitStack() as stack:
-        run_all: RunAll = starmap
-        if (workers := _workers(found)) > 1:
-            run_all = stack.enter_context(process_pool(workers))
-        progress("logs", 0, len(logs))
-        for log, result in zip(
-            logs, run_all(_advise_log, ((log, network) for log in logs)), strict=True
-        ):
-            results[log] = result
-            progress("logs", len(results), len(logs))
-    others = [log for log, each in results.items() if not each.is_log and log not in locations]
-    for log in others:
+    earlier_logs = find_logs(before)
+    # The earlier logs may lie in the folder of the later ones.
+    earlier_places = {log.identity for log in earlier_logs}
+    later_logs = [log for log in find_logs(locations) if log.identity not in earlier_places]
+    results = _read_all([*later_logs, *earlier_logs], network, progress)
+    given = {*locations, *before}
+    strangers = [log for log, result in results.items() if not (result.is_log or log in given)]
+    for log in strangers:
         del results[log]
-    left_out = [LeftOut(log, each.fault) for log, each in results.items() if each.fault]
-    if len(left_out) == len(results):
-        nothing = f"{listed(locations)} holds no Spark event log, job history or Rumen trace."
-        raise InputError("\n".join(each.reason for each in left_out[:8]) or nothing)
-    applications, twice = _each_once(a for each in results.values() for a in each.applications)
-    unlisted = [host for each in results.values() for host in each.unlisted]
+    runs, twice = _applications(locations, later_logs, results)
+    pairs = None
+    if before:
+        earlier_runs, earlier_twice = _applications(before, earlier_logs, results)
+        if not network.topology and any(run.boundary == "host" for run in earlier_runs):
+            raise InputError("--before needs to know where the hosts were. Give --topology.")
+        pairs, twice = pair_up(earlier_runs, runs), twice + earlier_twice
+    stock = [run for run in runs if not run.facts.was_planned]
+    unlisted = [host for result in results.values() for host in result.unlisted]
     notes = [
-        *_naming("Not logs, and passed over", others),
+        *_naming("Not logs, and passed over", strangers),
         *_naming("Counted once, as another log is of the same application", twice),
         *_naming("Not in the topology, and each taken for a rack and zone of its own", unlisted),
-        *_mixed_boundaries(applications),
+        *_mixed_boundaries(stock),
         *(network.topology.notes if network.topology else ()),
-        *dict.fromkeys(note for each in results.values() for note in each.notes),
+        *_notes_once(results),
     ]
-    read = len(results) - len(left_out)
-    return Advice(applications, read, left_out, notes, runs_per_month, network.flags)
+    left_out = [LeftOut(log, result.fault) for log, result in results.items() if result.fault]
+    return Advice(
+        applications=stock,
+        planned=[run for run in runs if run.facts.was_planned],
+        pairs=pairs,
+        logs=len(results) - len(left_out),
+        incomplete=sum(result.is_incomplete for result in results.values()),
+        left_out=left_out,
+        notes=notes,
+        runs_per_month=runs_per_month,
+        network=network,
+    )
 
 
-def _advise_log(log: str, network: Network) -> _LogAdvice:
-    applications: list[ApplicationAdvice] = []
-    remarks: list[str] = []
-    notes: dict[str, None] = {}
-    unlisted: dict[str, None] = {}
-    try:
-        with closing(read_log(log, remarks)) as found:
-            # A trace holds many jobs, one after the other.
-            for _, own in groupby(found, key=lambda shuffle: id(shuffle.application)):
-                shuffles = [LoggedShuffle.condensed(s) for s in own if not s.is_upper_level]
-                if not (shuffles := [shuffle for shuffle in shuffles if shuffle.held]):
-                    continue
-                facts = shuffles[0].facts.application
-                if facts.was_planned:
-                    raise InputError(f"{log}: aggplan planned this run. Give a stock run's log.")
-                facts.id = facts.id or log
-                hosts = _place(log, network, shuffles)
-                stages = sorted((advise_shuffle(s, hosts) for s in shuffles), key=lambda s: s.stage)
-                priced = hosts.cluster.topology.priced
-                applications.append(
-                    ApplicationAdvice(log, facts, hosts.boundary, priced, hosts.per_zone, stages)
-                )
-                notes |= dict.fromkeys(hosts.notes)
-                unlisted |= dict.fromkeys(hosts.unlisted)
-    except NoShuffleError:
-        return _LogAdvice()
-    except InputError as error:
-        is_log = not isinstance(error, NoLogError) or is_named_like_a_log(log)
-        return _LogAdvice(fault=str(error), is_log=is_log)
-    named = (remark if log in remark else f"{log}: {remark}" for remark in remarks)
-    return _LogAdvice(applications, [*notes, *named], list(unlisted))
-
-
-def _place(log: str, network: Network, shuffles: Sequence[LoggedShuffle]) -> Hosts:
-    workers = sorted({host for shuffle in shuffles for host in shuffle.hosts})
-    roots, first = any(shuffle.facts.tree for shuffle in shuffles), shuffles[0].facts
-    try:
-        return network.place(first.application, workers, first.racks, roots)
-    except InputError as error:
-        raise InputError(f"{log}: {error}") from None
+def _read_all(logs: Sequence[Entry], network: Network, progress: Progress) -> dict[str, LogAdvice]:
+    results = {}
+    with ExitStack() as stack:
+        run_all: RunAll = starmap
+        if (workers := _workers(logs)) > 1:
+            run_all = stack.enter_context(process_pool(workers))
+        progress("logs", 0, len(logs))
+        advised = run_all(advise_log, ((log.location, network) for log in logs))
+        for log, result in zip(logs, advised, strict=True):
+            results[log.location] = result
+            progress("logs", len(results), len(logs))
+    return results
 
 
 def _workers(logs: Sequence[Entry]) -> int:
@@ -119,20 +90,49 @@ def _workers(logs: Sequence[Entry]) -> int:
     return min(usable_cores(), len(logs)) if size > _WORTH_WORKERS else 1
 
 
-def _each_once(found: Iterable[ApplicationAdvice]) -> tuple[list[ApplicationAdvice], list[str]]:
-    """Of two logs of one application, the longer counts. Also gives the logs that do not."""
+def _applications(
+    locations: Sequence[str], logs: Sequence[Entry], results: Mapping[str, LogAdvice]
+) -> tuple[list[ApplicationAdvice], list[str]]:
+    """Those of some logs, each once. Also gives the logs that only repeat another."""
+    found = [results[log.location] for log in logs if log.location in results]
+    faults = [result.fault for result in found if result.fault]
+    if len(faults) == len(found):
+        nothing = f"{listed(locations)} holds no Spark event log, job history or Rumen trace"
+        ending = " that is not also given to --before." if results and not logs else "."
+        raise InputError("\n".join(faults[:8]) or nothing + ending)
+    return _each_once(run for result in found for run in result.applications)
+
+
+def _each_once(runs: Iterable[ApplicationAdvice]) -> tuple[list[ApplicationAdvice], list[str]]:
+    """Of two logs of one application, the longer counts."""
     kept: dict[tuple[str, str], ApplicationAdvice] = {}
     twice = []
-    for each in found:
-        first = kept.setdefault(key := (each.facts.id, each.facts.attempt), each)
-        if first is not each:
-            kept[key], other = sorted((first, each), key=lambda a: -len(a.stages))
+    for run in runs:
+        first = kept.setdefault(key := (run.facts.id, run.facts.attempt), run)
+        if first is not run:
+            kept[key], other = sorted((first, run), key=lambda a: -len(a.stages or a.work))
             twice.append(other.log)
     return list(kept.values()), twice
 
 
+def _notes_once(results: Mapping[str, LogAdvice]) -> list[str]:
+    """A remark that holds for many logs is given once, with their number."""
+    logs_of = defaultdict(list)
+    for log, result in results.items():
+        for remark in result.remarks:
+            logs_of[remark].append(log)
+    general = dict.fromkeys(note for result in results.values() for note in result.notes)
+    return [*general, *starmap(_remark_on, logs_of.items())]
+
+
+def _remark_on(remark: str, logs: Sequence[str]) -> str:
+    if len(logs) > 1:
+        return f"{count_of(len(logs), 'log')} ({listed(logs, 2)}): {remark}"
+    return remark if logs[0] in remark.split() else f"{logs[0]}: {remark}"
+
+
 def _mixed_boundaries(applications: Sequence[ApplicationAdvice]) -> list[str]:
-    counts = Counter(each.boundary for each in applications)
+    counts = Counter(run.boundary for run in applications)
     parts = (f"between {noun}s in {count_of(n, 'application')}" for noun, n in counts.items())
     return [f"The total adds up bytes {', and '.join(parts)}."] if len(counts) > 1 else []
 

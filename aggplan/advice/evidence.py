@@ -101,7 +101,7 @@ def _at_least(result: float, groups: Sequence[Written]) -> list[float]:
     missing = result - sum(group.largest for group in groups)
     room = [most - g.largest for g, most in zip(groups, _at_most(result, groups), strict=True)]
     share = max(missing, 0) / sum(room) if any(room) else 0
-    return [group.largest + share * own for group, own in zip(groups, room, strict=True)]
+    return [group.largest + share * spare for group, spare in zip(groups, room, strict=True)]
 
 
 def _sampled_model(samples: Sequence[tuple[int, int]], maps: int) -> SampledMerges:

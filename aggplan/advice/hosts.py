@@ -3,16 +3,22 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 from ..discovery.labels import Labels, labelled_topology
 from ..discovery.places import Cluster, SeenHost, locate, reported_topology
 from ..errors import InputError
 from ..formats import read_topology
 from ..formats.sizes.map_outputs import Application
+from ..formats.topology.tiers import with_assumed_uplinks
+from ..model.shuffle_plan import Traffic
 from ..model.topology import Topology
 from ..model.wording import listed
+from ..network.profiles import as_profile
 from ..network.uplinks import Uplinks
+from ..planners.keyed.shuffle import shares_by_host
+from .amounts import Crossing
 
 _NO_DRIVER = "the driver"
 _BETWEEN_HOSTS = (
@@ -21,14 +27,39 @@ _BETWEEN_HOSTS = (
 )
 
 
-class Hosts(NamedTuple):
+@dataclass(frozen=True)
+class Hosts:
     cluster: Cluster
     boundary: str
     """What `Crossing.zones` counts the bytes between: "zone", "rack" or "host"."""
     per_zone: Mapping[str, int]
-    uplinks: Uplinks
-    unlisted: Sequence[str] = ()
-    notes: Sequence[str] = ()
+    """How many of the application's hosts are in each of those."""
+    room: int
+    """The most hosts that the topology has in one of those."""
+    unlisted: Sequence[str]
+    notes: Sequence[str]
+
+    @property
+    def priced(self) -> bool:
+        return self.cluster.topology.priced
+
+    @cached_property
+    def uplinks(self) -> Uplinks:
+        return Uplinks(self.cluster.topology, as_profile("spark").link_efficiency)
+
+    @cached_property
+    def price_of_a_byte(self) -> float:
+        """Of one that crosses a zone, when all hosts send to all."""
+        shares = shares_by_host(list(self.cluster.hosts.values()))
+        traffic = self.uplinks.traffic([(shares, shares)])
+        return traffic.cost / (self._across_zones(traffic) or 1)
+
+    def crossing(self, traffic: Traffic) -> Crossing:
+        dollars = traffic.cost if self.priced else 0.0
+        return Crossing(traffic.cross_rack_bytes, self._across_zones(traffic), dollars)
+
+    def _across_zones(self, traffic: Traffic) -> float:
+        return traffic.cross_zone_bytes if self.boundary == "zone" else traffic.cross_rack_bytes
 
 
 @dataclass(frozen=True)
@@ -46,16 +77,17 @@ class Network:
         application: Application,
         workers: Sequence[str],
         racks: Mapping[str, str],
-        roots: bool,
+        with_driver: bool,
     ) -> Hosts:
-        """`roots` is whether anything was sent to the driver."""
+        """`with_driver` is whether anything may have gone to the driver, or come from it."""
         seen = [SeenHost(host).in_rack(racks.get(host)) for host in workers]
-        driver = SeenHost(application.driver or _NO_DRIVER).in_rack() if roots else seen[0]
+        driver = SeenHost(application.driver or _NO_DRIVER).in_rack() if with_driver else seen[0]
         topology, notes = self.topology, []
-        if topology is None and any(any(each.labels) for each in seen):
-            topology = read_topology(reported_topology(seen, driver), **self.links)
+        if topology is None and any(any(host.labels) for host in seen):
+            found = reported_topology(seen, driver)
+            topology = with_assumed_uplinks(read_topology(found, **self.links))
         elif topology is None:
-            own_racks = {each.name: Labels(rack=each.name) for each in (*seen, driver)}
+            own_racks = {host.name: Labels(rack=host.name) for host in (*seen, driver)}
             topology, notes = labelled_topology(own_racks, None, "the log"), [_BETWEEN_HOSTS]
         # By now, the names and addresses in a log may be those of other machines.
         cluster = locate(topology, seen, driver, dns=False)
@@ -68,8 +100,12 @@ class Network:
         if len(zones) == 1 and not topology.priced:
             zones.clear()
         boundary = "host" if notes or not topology.racks else "zone" if zones else "rack"
-        is_lost = not (topology.find_host(driver.name) or topology.subnet_of(driver.name))
-        unlisted = [*cluster.unlisted, *[driver.name] * (is_lost and driver.name not in workers)]
+        unlisted = list(cluster.unlisted)
+        is_known = topology.find_host(driver.name) or topology.subnet_of(driver.name)
+        if not (is_known or driver.name in workers):
+            unlisted.append(driver.name)
         place_of = cluster.topology.zone_of if zones else cluster.topology.rack_of
         per_zone = Counter(map(place_of, set(map(cluster.host, workers))))
-        return Hosts(cluster, boundary, per_zone, Uplinks(cluster.topology), unlisted, notes)
+        machines = set(topology.hosts).difference(topology.subnets)
+        room = max(Counter(map(place_of, machines)).values(), default=0)
+        return Hosts(cluster, boundary, per_zone, room, unlisted, notes)

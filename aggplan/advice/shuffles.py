@@ -9,11 +9,15 @@ from ..model.chunk import Chunk
 from ..model.shuffle_plan import Traffic
 from ..planners.keyed.levels import KeyedPlanner
 from ..planners.keyed.shuffle import Shuffle
+from ..planners.sql.workers import MIN_SAVING
+from .amounts import NOTHING, Crossing, Saving
 from .evidence import Evidence, GroupSizes, MergedSizes, Written, evidence_of
 from .hosts import Hosts
-from .values import NOTHING, Crossing, Saving, StageAdvice
+from .values import StageAdvice
 
 _UNREAD = "No task in the log read it."
+_COMPRESSED_TO = 0.8
+"""A codec that leaves more than this share of the bytes has found little to remove."""
 
 
 class LoggedShuffle(NamedTuple):
@@ -36,98 +40,96 @@ class LoggedShuffle(NamedTuple):
         return {*self.held, *facts.fetched, *facts.reducer_hosts.values(), *filter(None, in_tree)}
 
 
-def advise_shuffle(shuffle: LoggedShuffle, hosts: Hosts) -> StageAdvice:
-    facts, operation = shuffle.facts, shuffle.facts.operation
-    held = _by_host((hosts.cluster.hosts[host], own) for host, own in shuffle.held.items())
-    whole = Written.together(held.values())
-    forecast = _Forecast(facts, held, hosts)
-    saving, basis, reason = Saving(), None, operation.refusal
-    if not forecast.readers:
-        reason = f"{reason} {_UNREAD}" if reason else _UNREAD
-    elif operation.merges:
-        evidence = evidence_of(facts, whole)
-        saving, basis = forecast.saving(evidence), evidence.basis
-        reason = reason or _reason(evidence, forecast.stock, saving)
-    applies = operation.refusal is None
-    return StageAdvice(
-        facts.application,
-        int(facts.id) if facts.id.isdecimal() else 0,
-        facts.engine or "",
-        operation,
-        facts.call_site,
-        whole.size,
-        forecast.stock,
-        saving if applies else Saving(),
-        Saving() if applies else saving,
-        basis,
-        reason or "",
-        tuple(facts.notes),
-    )
+class PlacedShuffle:
+    """A shuffle on the topology's hosts."""
 
+    def __init__(self, shuffle: LoggedShuffle, hosts: Hosts) -> None:
+        self.facts, self._hosts = shuffle.facts, hosts
+        self.held = _by_host((hosts.cluster.hosts[h], part) for h, part in shuffle.held.items())
+        self.whole = Written.together(self.held.values())
+        self.readers: dict[str, float] = {}
+        """The share of it that each host read."""
+        self._times_read = 1.0
+        self.stock = self._crossing(self._up_the_tree() if self.facts.tree else self._by_key())
 
-class _Forecast:
-    def __init__(self, facts: MapOutputs, held: Mapping[str, Written], hosts: Hosts) -> None:
-        self._held, self._hosts = held, hosts
-        self._scale = 1.0
-        """How many times over the shuffle was read."""
-        if facts.tree:
-            self.readers = {hosts.cluster.driver: 1.0}
-            ends = dict([(None, hosts.cluster.driver), *hosts.cluster.hosts.items()])
-            exchanges = [({ends[a]: n}, {ends[b]: 1.0}) for (a, b), n in facts.tree.sent.items()]
-            self._unplanned = hosts.uplinks.traffic(exchanges)
-        else:
-            self._read_by_key(facts)
-        self.stock = self._load(self._unplanned)
+    def advice(self) -> StageAdvice:
+        """With the saving of combining it, if it merges."""
+        facts, operation = self.facts, self.facts.operation
+        saving, basis, reason = Saving(), None, operation.refusal
+        if not self.readers:
+            reason = f"{reason} {_UNREAD}" if reason else _UNREAD
+        elif operation.merges:
+            evidence = evidence_of(facts, self.whole)
+            saving, basis = self._saving(evidence), evidence.basis
+            reason = reason or _reason(evidence, self.stock, saving)
+        return StageAdvice(
+            application=facts.application,
+            stage=int(facts.id) if facts.id.isdecimal() else 0,
+            query=facts.query,
+            engine=facts.engine or "",
+            operation=operation,
+            call_site=facts.call_site,
+            map_bytes=self.whole.size,
+            crossed=self.stock,
+            forecast=saving,
+            moves=("combine",) if any(saving.high) else (),
+            evidence=basis,
+            reason=reason or "",
+            is_compressible=self.whole.size < _COMPRESSED_TO * (facts.uncompressed or 0),
+            notes=tuple(facts.notes),
+        )
 
-    def saving(self, evidence: Evidence) -> Saving:
-        ends = [
-            self._saved(sizes) if sizes else NOTHING for sizes in (evidence.worst, evidence.best)
-        ]
-        return Saving(Crossing(*map(min, *ends)), Crossing(*map(max, *ends)))
+    def _up_the_tree(self) -> Traffic:
+        assert self.facts.tree
+        cluster = self._hosts.cluster
+        self.readers = {cluster.driver: 1.0}
+        ends = dict([(None, cluster.driver), *cluster.hosts.items()])
+        return self._hosts.uplinks.traffic(
+            ({ends[sender]: size}, {ends[taker]: 1.0})
+            for (sender, taker), size in self.facts.tree.sent.items()
+        )
 
-    def _read_by_key(self, facts: MapOutputs) -> None:
+    def _by_key(self) -> Traffic:
         """A log does not say which map a byte came from. Each is taken to have its share."""
-        sizes = {host: own.size for host, own in self._held.items()}
-        read: Counter[str] = Counter()
-        if is_counted := bool(facts.fetched.total()):
-            self._scale = facts.fetched.total() / sum(sizes.values())
+        facts, fetched = self.facts, self.facts.fetched
+        if fetched.total():
+            self._times_read = fetched.total() / self.whole.size
         else:
-            self._scale = len(facts.reducer_hosts) / (
-                facts.reducers or len(facts.reducer_hosts) or 1
-            )
-        for host, size in (
-            facts.fetched if is_counted else Counter(facts.reducer_hosts.values())
-        ).items():
+            fetched = Counter(facts.reducer_hosts.values())
+            self._times_read = fetched.total() / (facts.reducers or fetched.total() or 1)
+        read: Counter[str] = Counter()
+        for host, size in fetched.items():
             read[self._hosts.cluster.hosts[host]] += size
         self.readers = {host: size / read.total() for host, size in read.items() if size}
-        self._unplanned = self._hosts.uplinks.traffic([(sizes, self.readers)])
-        if facts.fetched_remotely is not None and self._unplanned.cross_host_bytes:
+        sizes = {host: part.size for host, part in self.held.items()}
+        traffic = self._hosts.uplinks.traffic([(sizes, self.readers)])
+        if facts.fetched_remotely is not None and traffic.cross_host_bytes:
             # Reducers may have been placed near their input.
-            remote = facts.fetched_remotely / self._unplanned.cross_host_bytes
-            self._scale = min(self._scale, remote)
+            remote = facts.fetched_remotely / traffic.cross_host_bytes
+            self._times_read = min(self._times_read, remote)
+        return traffic
+
+    def _saving(self, evidence: Evidence) -> Saving:
+        least = self._saved(evidence.worst) if evidence.worst else NOTHING
+        return Saving.spanning(least, self._saved(evidence.best))
 
     def _saved(self, sizes: MergedSizes) -> Crossing:
         topology = self._hosts.cluster.topology
         # Two chunks stand for all of a host's: the planner only needs to see that they can merge.
         chunks = [
-            Chunk(f"{host}/{number}", host, own.size / min(own.maps, 2))
-            for host, own in self._held.items()
-            for number in range(min(own.maps, 2))
+            Chunk(f"{host}/{number}", host, part.size / min(part.maps, 2))
+            for host, part in self.held.items()
+            for number in range(min(part.maps, 2))
         ]
-        model = GroupSizes(topology, self._held, sizes)
-        shuffle = Shuffle(topology, chunks, model, self.readers, [1] * len(self._held))
-        planned = self._load(KeyedPlanner(shuffle, self._hosts.uplinks).plan("cost").traffic)
-        return Crossing(
-            *(max(before - after, 0) for before, after in zip(self.stock, planned, strict=True))
-        )
+        model = GroupSizes(topology, self.held, sizes)
+        shuffle = Shuffle(topology, chunks, model, self.readers, [1] * len(self.held))
+        planned = KeyedPlanner(shuffle, self._hosts.uplinks).plan("cost").traffic
+        saved = self.stock.less(self._crossing(planned)).within(self.stock)
+        has_minimum = self.facts.engine == "spark" and not self.facts.tree
+        return NOTHING if has_minimum and saved.racks < MIN_SAVING else saved
 
-    def _load(self, traffic: Traffic) -> Crossing:
-        dollars = traffic.cost if self._hosts.cluster.topology.priced else 0.0
-        racks = traffic.cross_rack_bytes
-        zones = traffic.cross_zone_bytes if self._hosts.boundary == "zone" else racks
-        return Crossing(
-            round(racks * self._scale), round(zones * self._scale), dollars * self._scale
-        )
+    def _crossing(self, traffic: Traffic) -> Crossing:
+        return self._hosts.crossing(traffic).times(self._times_read)
 
 
 def _reason(evidence: Evidence, stock: Crossing, saving: Saving) -> str:
@@ -144,4 +146,4 @@ def _by_host(parts: Iterable[tuple[str, Written]]) -> dict[str, Written]:
     for host, part in parts:
         if part.size:
             held[host].append(part)
-    return {host: Written.together(own) for host, own in held.items()}
+    return {host: Written.together(on_host) for host, on_host in held.items()}

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .advise import advise
+from .advise import BeforeTakesMany, advise
 from .extension import jar, settings
 from .groups import with_groups
 from .inspect import sizes, topology
@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (settings, jar, advise, run, plan, compare, simulate, topology, sizes):
-    app.command(cls=SizesOnce)(with_groups(command))
+    app.command(cls=BeforeTakesMany if command is advise else SizesOnce)(with_groups(command))
 # All that follows the first argument belongs to spark-submit.
 app.command(context_settings={"allow_interspersed_args": False})(with_groups(submit))
 

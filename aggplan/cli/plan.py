@@ -49,9 +49,10 @@ class _PlanInput(NamedTuple):
     def caveat(self) -> str | None:
         if not (self.sizes.refusal and self.sizes.stage):
             return None
-        opening = f"aggplan does not apply to {self.sizes.stage.title}. {self.sizes.refusal}"
+        subject = "Merging" if self.sizes.has_other_moves else "aggplan"
+        opening = f"{subject} does not apply to {self.sizes.stage.title}. {self.sizes.refusal}"
         if self.is_left_alone:
-            return f"{opening} aggplan advise shows where it does."
+            return f"{opening} aggplan advise forecasts all that aggplan can do."
         return f"{opening} The figures are only what your size model would give."
 
     @property

@@ -1,120 +1,87 @@
-"""What `advise` forecasts from a stock run's log, beside what `submit` then saves on the links.
+"""What `advise` forecasts and measures from logs, beside the fall in the links' counters.
 
-python -m benchmarks.spark.forecast. It needs root, Java 17 and about 6 GB of memory.
+python -m benchmarks.spark.forecast FOLDER...
+
+A folder holds topology.json, and the folders stock, planned and perhaps zstd. Each of those has
+one application's event log and counters.json: the bytes across racks for each job description.
 """
 
 import json
-import os
-import socket
 import subprocess
 import sys
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from aggplan import read_topology
-from benchmarks.lab import LabError, why_unavailable
-
-from .cluster import HEAD, PROJECT, SparkCluster, spark_cluster
-from .driver import CALL_SECONDS
-from .queries import write_tpch
-
-_RACKS = {"rack1": [HEAD, "h[01-02]"], "rack2": "h[03-04]", "rack3": "h[05-06]"}
-_SCALE, _QUERIES = 0.3, (3, 13, 15, 17, 18)
-_TOLERANCE = 0.15
-_AGGPLAN = (sys.executable, "-m", "aggplan")
-
-
-@dataclass
-class _Workload:
-    crossed: int = 0
-    stages: list[int] = field(default_factory=list)
+from aggplan.formats.sizes.logs import read_log
+from aggplan.formats.sizes.spark.sql import LoggedQuery
 
 
 def main() -> None:
-    if reason := why_unavailable():
-        sys.exit(reason)
-    topology = read_topology({"racks": _RACKS}, cost={"host": 1, "rack": 10})
-    with spark_cluster(topology) as cluster:
-        lab, file = cluster.lab, cluster.lab.folder / "topology.json"
-        lab.unshape()
-        # A standalone cluster's log knows the hosts by their addresses.
-        nodes = (
-            node._replace(aliases=(lab.addresses[node.name],)) if node.kind == "host" else node
-            for node in topology.nodes
-        )
-        file.write_text(json.dumps(replace(topology, nodes=tuple(nodes)).to_dict()))
-        tpch = write_tpch(lab.folder / "tpch", _SCALE)
-        (lab.folder / "queries.json").write_text(json.dumps({n: tpch[n] for n in _QUERIES}))
-
-        submit = [*_AGGPLAN, "submit", "--topology", str(file)]
-        stock = _run(
-            cluster, "stock", [f"{cluster.environment(HEAD)['SPARK_HOME']}/bin/spark-submit"]
-        )
-        planned = _run(cluster, "planned", [*submit, "--objective", "cost", "--"])
-        saved = {name: stock[name].crossed - planned[name].crossed for name in stock}
-        _show("From the stock run's log", stock, _advice(lab.folder / "stock", file), saved)
-        observed = _run(cluster, "observed", [*submit, "--observe", "--"])
-        _show("With --observe", observed, _advice(lab.folder / "observed", file), saved)
+    for folder in map(Path, sys.argv[1:]):
+        print(f"\n{folder}, in MB across racks")
+        _compare(folder)
 
 
-def _run(cluster: SparkCluster, name: str, launcher: Sequence[str]) -> dict[str, _Workload]:
-    """The run's event log goes to a folder of this name."""
-    lab, environment = cluster.lab, cluster.environment(HEAD)
-    found: dict[str, _Workload] = defaultdict(_Workload)
-    (lab.folder / name).mkdir()
-    settings = {
-        "ui.enabled": "false",
-        "eventLog.enabled": "true",
-        "eventLog.dir": lab.folder / name,
-        "cores.max": cluster.cores * len(cluster.workers),
-        "scheduler.minRegisteredResourcesRatio": 1,
-        "scheduler.maxRegisteredResourcesWaitingTime": "300s",
+def _compare(folder: Path) -> None:
+    stock, planned = _counters(folder / "stock"), _counters(folder / "planned")
+    label_of = {query.id: query.label for query in _queries(folder / "stock")}
+    crossed, low, high = Counter[str](), Counter[str](), Counter[str]()
+    for stage in _advice(folder, "stock")["stages"]:
+        name = label_of.get(stage["query"], "")
+        crossed[name] += stage["cross_rack_bytes"]
+        low[name] += stage["saved_bytes"][0]
+        high[name] += stage["saved_bytes"][1]
+    pairs = _advice(folder, "planned", f"--before={_log(folder / 'stock')}")["before_and_after"]
+    measured = {
+        pair["call_site"]: pair["saved"]["cross_rack_bytes"]
+        for pair in pairs["pairs"]
+        if pair["saved"]
     }
-    command = [*launcher, *(f"--conf=spark.{key}={value}" for key, value in settings.items())]
-    command += ["--master", cluster.url, str(Path(__file__).with_name("forecast_program.py"))]
-    environment["PYTHONPATH"] = os.pathsep.join([str(PROJECT), environment.get("PYTHONPATH", "")])
-    log, address = lab.folder / f"{name}.log", lab.folder / "pauses"
-    address.unlink(missing_ok=True)
-    with socket.create_server(str(address), family=socket.AF_UNIX) as server:
-        server.settimeout(CALL_SECONDS)
-        process = lab.start(HEAD, [*command, str(lab.folder)], log=log, env=environment)
-        with (connection := server.accept()[0]), connection.makefile() as pauses:
-            before, first = lab.traffic(), 0
-            for workload, stage in map(json.loads, pauses):
-                now = lab.traffic()
-                if workload:
-                    found[workload].crossed += (now - before).cross_rack
-                    found[workload].stages += range(first, stage)
-                before, first = now, stage
-                connection.sendall(b"\n")
-    if process.wait(CALL_SECONDS):
-        raise LabError(f"the {name} run failed:\n{log.read_text()[-3000:]}")
-    print(f"{name}:", *(f"{each.crossed / 1e6:.2f}" for each in found.values()), "MB", flush=True)
-    return found
+    fall = {name: stock[name] - planned[name] for name in stock}
+    columns: list[Mapping[str, float]] = [stock, crossed, low, high, fall, measured]
+    print(
+        "| Query | Stock's links | Stock's log | Low | High | Links fell by | --before | Outside |"
+    )
+    outside = {name: max(low[name] - fall[name], fall[name] - high[name], 0) for name in stock}
+    for name in stock:
+        _row(name, *(column.get(name, 0) for column in [*columns, outside]))
+    totals = [sum(column.get(name, 0) for name in stock) for column in columns]
+    _row("All", *totals)
+    _, _, least, most, saved, paired = totals
+    print(f"The middle of the range is {(least + most) / 2 / saved - 1:+.1%} from the links' fall.")
+    print(f"The range is {most / least:.2f} times from end to end.")
+    for allowance in (0, 500_000):
+        inside = sum(miss <= allowance for miss in outside.values())
+        print(f"{inside} of {len(stock)} are within {allowance / 1e6} MB of their range.")
+    print(f"--before is {paired / saved - 1:+.1%} from the links' fall.")
+    if (folder / "zstd").exists():
+        zstd = _counters(folder / "zstd")
+        print(f"zstd took {1 - sum(zstd.values()) / sum(stock.values()):.0%} off stock's links.")
 
 
-def _advice(logs: Path, topology: Path) -> list[dict[str, Any]]:
-    command = [*_AGGPLAN, "advise", str(logs), "--topology", str(topology), "--json"]
-    return json.loads(subprocess.check_output(command))["stages"]
+def _row(name: str, *sizes: float) -> None:
+    print("|", " | ".join([name, *(f"{size / 1e6:.1f}" for size in sizes)]), "|")
 
 
-def _show(
-    title: str, run: dict[str, _Workload], stages: list[dict[str, Any]], saved: dict[str, int]
-) -> None:
-    print(f"\n{title}, in MB across racks")
-    print("| Workload | Shuffled | Of that, aggregated | Forecast | Saved | Outside the range |")
-    for name, workload in run.items():
-        own = [stage for stage in stages if stage["stage"] in workload.stages]
-        crossed = sum(stage["cross_rack_bytes"] for stage in own)
-        applies = sum(stage["cross_rack_bytes"] for stage in own if stage["applies"])
-        low, high = (sum(stage["saved_bytes"][end] for stage in own) for end in (0, 1))
-        miss = max(low - saved[name], saved[name] - high, 0) / (crossed or 1)
-        sizes = [f"{size / 1e6:.1f}" for size in (crossed, applies, low, high, saved[name])]
-        verdict = f"{miss:.0%} " * (crossed > 0) + "(a miss)" * (miss > _TOLERANCE)
-        print("| {} | {} | {} | {} to {} | {} |".format(name, *sizes), verdict, "|", flush=True)
+def _counters(side: Path) -> dict[str, int]:
+    return json.loads((side / "counters.json").read_text())
+
+
+def _log(side: Path) -> Path:
+    [log] = (*side.glob("eventlog_v2_*"), *side.glob("app-*"))
+    return log
+
+
+def _queries(side: Path) -> Iterator[LoggedQuery]:
+    return (found for found in read_log(_log(side), []) if isinstance(found, LoggedQuery))
+
+
+def _advice(folder: Path, side: str, *options: str) -> dict[str, Any]:
+    command = [sys.executable, "-m", "aggplan", "advise", str(_log(folder / side)), *options]
+    topology = f"--topology={folder / 'topology.json'}"
+    return json.loads(subprocess.check_output([*command, topology, "--json"]))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,19 @@
 """Small logs on four hosts in two zones, whose right figures can be worked out by hand."""
 
-from benchmarks.made_up_logs import spark_event, spark_job, spark_log, spark_stage
+import json
+
+from benchmarks.made_up_logs import spark_event, spark_job, spark_log
 
 MB = 1_000_000
 HOSTS = ["dn1", "dn2", "dn3", "dn4"]
 ZONES = "zones: {a: [dn1, dn2], b: [dn3, dn4]}\n"
 MAPS = [(host, 100 * MB) for host in HOSTS * 2]
 """Of these 800 MB, half are read in the other zone. Each zone could merge its own to 100 MB."""
+METRICS = {
+    "rows": "number of output rows",
+    "written": "shuffle records written",
+    "size": "data size",
+}
 
 
 def application(*jobs, id="app-1", name="nightly", **settings):
@@ -14,6 +21,12 @@ def application(*jobs, id="app-1", name="nightly", **settings):
     properties = {"spark.driver.host": "dn1", **settings}
     environment = spark_event("EnvironmentUpdate", Spark_Properties=properties)
     return spark_log([environment, start, *(event for job in jobs for event in job)])
+
+
+def said(ended):
+    """What a command printed, on one line."""
+    assert ended.status == 0, ended.err
+    return " ".join(ended.out.split())
 
 
 def keyed(method, number=0, line="job.py:7"):
@@ -29,22 +42,36 @@ def tree(number, result=100 * MB):
         yield event
 
 
-def query(reader, writer, keys, function="sum"):
+def node(name, text="", *children, **metrics):
+    """An operator of a plan. `metrics` gives the accumulator of each of `METRICS`."""
+    listed = [{"name": METRICS[key], "accumulatorId": number} for key, number in metrics.items()]
+    text = f"{name} {text}"
+    return {"nodeName": name, "simpleString": text, "metrics": listed, "children": children}
+
+
+def query(
+    reader, writer, keys, function="sum", number=0, columns="k", uncompressed=0, input_rows=0
+):
     """The maps write 8,000 records, of which the reducers make `keys` rows."""
-
-    def node(name, text, metrics, *children):
-        listed = [{"name": key, "accumulatorId": number} for key, number in metrics.items()]
-        return {"nodeName": name, "simpleString": text, "metrics": listed, "children": children}
-
-    partial = node(writer, f"{writer}(functions=[partial_{function}(v#2)])", {})
-    by_key = "Exchange hashpartitioning(k#1L, 4), ENSURE_REQUIREMENTS"
-    exchange = node("Exchange", by_key, {"shuffle records written": 1}, partial)
-    plan = node(reader, reader, {"number of output rows": 2}, exchange)
-    yield spark_event("SQLExecutionStart", executionId=0, sparkPlanInfo=plan)
-    for event in keyed("collect"):
+    scan = node("Scan parquet", f"[{columns}#1L]")
+    partial = node(writer, f"(functions=[partial_{function}(v#2)])", scan)
+    by_key = "hashpartitioning(k#1L, 4), ENSURE_REQUIREMENTS"
+    plan = node(reader, "", node("Exchange", by_key, partial, written=1, size=3), rows=2)
+    yield spark_event("SQLExecutionStart", executionId=number, sparkPlanInfo=plan)
+    read = {"ID": 4, "Name": "internal.metrics.input.recordsRead", "Value": input_rows}
+    of_maps = [{"ID": 1, "Value": "8000"}, {"ID": 3, "Value": str(uncompressed)}, read]
+    for event in keyed("collect", number):
+        if event["Event"].endswith("StageSubmitted"):
+            event["Properties"] = {"spark.sql.execution.id": str(number)}
         if event["Event"].endswith("StageCompleted"):
-            stage = event["Stage Info"]["Stage ID"]
-            counted = [{"ID": stage + 1, "Value": str([8000, keys][stage])}]
-            yield spark_stage("Completed", stage, [8, 4][stage], Accumulables=counted)
-        else:
-            yield event
+            is_map = event["Stage Info"]["Stage ID"] == 2 * number
+            counted = of_maps if is_map else [{"ID": 2, "Value": str(keys)}]
+            event["Stage Info"]["Accumulables"] = counted
+        yield event
+
+
+def recorded(crossed, stock, **fields):
+    """The event with which the extension records an exchange that it planned."""
+    record = {"format": "aggplan.run/1", "kind": "sql", "planned": True, **fields}
+    record |= {"cross_rack_bytes": crossed, "stock_cross_rack_bytes": stock}
+    return {"Event": "org.apache.spark.sql.aggplan.Recorded", "line": json.dumps(record)}

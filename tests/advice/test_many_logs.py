@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from aggplan.advice import api
+from aggplan.advice.as_json import advice_json
 from aggplan.advice.hosts import Network
 
 from .samples import MB, application, keyed
@@ -27,6 +28,15 @@ def test_runs_of_one_program_are_one_call_site_and_a_copy_counts_once(aggplan, f
     [site] = found["call_sites"]
     assert (site["program"], site["cross_zone_bytes"]) == ("nightly *-*", 1200 * MB)
     assert found["left_out"] == [] and "logs/notes.txt" in found["notes"][0]
+
+
+def test_a_note_on_many_logs_is_given_once_with_their_number(aggplan, folder):
+    for log in Path("logs/may").iterdir():
+        log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
+    found = json.loads(aggplan("advise logs --topology zones.yaml --json").out)
+    [note] = [note for note in found["notes"] if "incomplete" in note]
+    assert note.startswith("3 logs (logs/may/0, logs/may/1 and 1 more): ")
+    assert found["total"]["logs_incomplete"] == 3
 
 
 @pytest.mark.parametrize(
@@ -72,5 +82,5 @@ def test_workers_give_the_same_advice_and_report_their_progress(folder, monkeypa
     monkeypatch.setattr(api, "_WORTH_WORKERS", 0)
     monkeypatch.setattr(api, "usable_cores", lambda: 2)
     shared = api.advise(["logs"], Network(), progress=lambda *step: seen.append(step[1:]))
-    assert shared.to_dict() == alone.to_dict()
+    assert advice_json(shared) == advice_json(alone)
     assert seen == [(done, 3) for done in range(4)]

@@ -23,20 +23,12 @@ def figures(stage):
         (keyed("groupByKey"), "grouping"),
         (keyed("somethingNew"), "unknown"),
         (keyed("reduceByKey", line="Job.scala:3"), "aggregation"),
-        (query("SortMergeJoin", "Project", 10), "join"),
-        (query("SortMergeJoin", "HashAggregate", 10), "join"),
         (query("Window", "Project", 10), "window"),
     ],
 )
 def test_a_shuffle_that_aggplan_leaves_alone_saves_nothing(advice, job, kind):
     [stage] = advice(application(job))["stages"]
     assert (stage["kind"], stage["applies"], figures(stage)) == (kind, False, (400, [0, 0]))
-
-
-def test_a_remote_shuffle_service_is_an_obstacle(advice):
-    settings = {"spark.shuffle.manager": "org.apache.spark.shuffle.celeborn.SparkShuffleManager"}
-    [stage] = advice(application(keyed("reduceByKey"), **settings))["stages"]
-    assert (stage["applies"], stage["blocked_zone_bytes"]) == (False, [0, 300 * MB])
 
 
 @pytest.mark.parametrize(
@@ -97,7 +89,7 @@ def test_the_text_ranks_call_sites_and_says_how_to_plan_them(on_log):
     _, out, _ = on_log(log, "advise log --prices aws --runs-per-month 3000")
     said = " ".join(out.split())
     assert said.startswith("aggplan would save 400 MB to 700 MB of the 1.3 GB that crossed zones")
-    assert said.index("1. fit.py:20") < said.index("2. job.py:7") < said.index("in one zone")
+    assert said.index("1. fit.py:20") < said.index("2. job.py:7")
     assert 'with planned("zones.yaml", prices="aws", objective="cost"):' in said
     assert "$72.64 $22.35 to $39.12" in said
 

@@ -12,7 +12,7 @@ from ..io.storage import Entry, entries_in, entry_at
 from .job_history import read_job_history
 from .map_outputs import MapOutputs, NoLogError
 from .spark.files import archive_events, directory_events, file_events, is_part
-from .spark.log import read_spark_log
+from .spark.log import Found, read_spark_log
 
 _SPARK = re.compile(r'\{[^\n]*?"Event"\s*:')
 _RUMEN = re.compile(r'[\[{].*?"(jobID|jobProperties|(map|reduce|other)Tasks)"\s*:', re.DOTALL)
@@ -54,8 +54,11 @@ def _no_log(file: InputFile) -> MapOutputs:
 
 def read_log(
     location: Location, notes: list[str], otherwise: Callable[[InputFile], MapOutputs] = _no_log
-) -> Generator[MapOutputs, None, None]:
-    """Each shuffle in turn. What later stages show of one is filled in as they are read."""
+) -> Generator[Found, None, None]:
+    """Each shuffle in turn, and all else that `read_spark_log` gives.
+
+    What later stages show of one is filled in as they are read.
+    """
     name = name_of(location)
     if os.fspath(location) != "-" and (entry := entry_at(name)) and entry.is_folder:
         yield from read_spark_log(directory_events(name, notes), name, notes)

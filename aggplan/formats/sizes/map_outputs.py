@@ -59,8 +59,14 @@ class Application:
     name: str = ""
     attempt: str = ""
     driver: str | None = None
+    codec: str | None = None
+    """Spark's for shuffles: such as "lz4", or "none"."""
     was_planned: bool = False
-    """Whether aggplan added any merges to it."""
+    """Whether aggplan added any stages to it."""
+    input_rows: int = 0
+    """What its stages read, outside of queries."""
+    gaps: set[str] = field(default_factory=set)
+    """Sentences on what its log lacks."""
 
 
 @dataclass
@@ -77,6 +83,9 @@ class MapOutputs:
     application: Application = field(default_factory=Application)
     operation: Operation = field(default_factory=Operation)
     call_site: str = ""
+    query: int | None = None
+    uncompressed: int | None = None
+    """The bytes of a query's rows before the codec."""
     written: int = 0
     """What a Spark stage has written so far."""
     fetched: Counter[str] = field(default_factory=Counter)

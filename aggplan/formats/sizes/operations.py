@@ -3,16 +3,20 @@
 import re
 from typing import NamedTuple
 
-MERGING_KINDS = ("aggregation", "tree")
-_WITHOUT_MERGES = {
-    "join": "A join needs every row, so there is nothing to merge on the way.",
+_PLANNED = {
+    "aggregation": "It merges partial results",
+    "tree": "It merges partial results",
+    "join": "It feeds a join",
+    "broadcast": "It is a broadcast",
+}
+_LEFT_ALONE = {
     "sort": "A sort needs every row, so there is nothing to merge on the way.",
     "window": "A window needs every row, so there is nothing to merge on the way.",
     "repartition": "A repartition keeps every row, so there is nothing to merge on the way.",
     "grouping": "The reducers get every value of a key, with no combiner to merge them on the way.",
-    "other": "It is not an aggregation, so there is nothing to merge on the way.",
+    "other": "It feeds neither an aggregation nor a join.",
     "foreign": "It runs on another engine's operators, which aggplan leaves alone.",
-    "unknown": "The log does not say what this shuffle is for.",
+    "unknown": "The log does not say what it is for, so aggplan cannot tell.",
 }
 _METHODS = {
     "aggregation": "reduceByKey foldByKey aggregateByKey combineByKey distinct",
@@ -31,33 +35,45 @@ _NO_LINE = re.compile(r":0$|(CompletableFuture|FutureTask|ThreadPoolExecutor)\.j
 
 class Operation(NamedTuple):
     kind: str = "unknown"
-    """One of `MERGING_KINDS`, or a key of `_WITHOUT_MERGES`."""
+    """A key of `_PLANNED` or of `_LEFT_ALONE`."""
     name: str = "unknown"
     """The operator or the method, such as "HashAggregate" or "reduceByKey"."""
     keys: str = ""
     """The columns that a query's shuffle is by."""
     obstacle: str = ""
-    """Why aggplan would leave it alone although it merges, as a clause."""
+    """Why aggplan would leave it alone although it plans this kind, as a clause."""
 
     @property
     def merges(self) -> bool:
-        return self.kind in MERGING_KINDS
+        return self.kind in ("aggregation", "tree")
 
     @property
     def refusal(self) -> str | None:
         """Why aggplan does not apply, or None if it does."""
-        if not self.merges:
-            return _WITHOUT_MERGES[self.kind]
-        return f"It merges partial results, but {self.obstacle}." if self.obstacle else None
+        if self.kind in _LEFT_ALONE:
+            return _LEFT_ALONE[self.kind]
+        return f"{_PLANNED[self.kind]}, but {self.obstacle}." if self.obstacle else None
+
+    @property
+    def merge_refusal(self) -> str | None:
+        """Why aggplan would add no merges to it."""
+        if self.kind == "join":
+            return "A join needs every row that matches, so there is nothing to merge on the way."
+        return self.refusal
 
 
-def rdd_operation(call: str) -> Operation:
+def rdd_operation(call: str, in_jvm: bool) -> Operation:
     """From Spark's name for a call, such as "reduceByKey at job.py:12"."""
     method = call.partition(" at ")[0]
     if method not in _KIND_OF_METHOD:
         return Operation()
-    obstacle = "it runs on an RDD inside the JVM, and aggplan plans only Python's RDDs"
-    return Operation(_KIND_OF_METHOD[method], method, obstacle=obstacle * is_in_jvm(call))
+    operation = Operation(_KIND_OF_METHOD[method], method)
+    if operation.kind == "join":
+        return operation._replace(obstacle="aggplan plans only the joins of SQL and DataFrames")
+    if in_jvm:
+        obstacle = "it runs on an RDD inside the JVM, and aggplan plans only Python's RDDs"
+        return operation._replace(obstacle=obstacle)
+    return operation
 
 
 def hadoop_operation(combined: bool) -> Operation:

@@ -56,9 +56,11 @@ class Sizes:
     engine: str | None = None
     """What ran the job, "spark" or "hadoop". None for a plain list."""
     refusal: str | None = None
-    """Why aggplan does not apply to the stage."""
+    """Why aggplan would add no merges to the stage."""
     driver: str | None = None
     """The root, if the stage is that of a `treeAggregate`."""
+    has_other_moves: bool = False
+    """Whether aggplan applies to it in another way, as to a join."""
 
 
 def read_chunks(
@@ -128,8 +130,9 @@ def read_sizes(
         racks={spell(host) or host: rack for host, rack in chosen.racks.items()},
         size_model=size_model,
         engine=chosen.engine,
-        refusal=chosen.operation.refusal if taken else None,
+        refusal=chosen.operation.merge_refusal if taken else None,
         driver=chosen.application.driver if is_tree else None,
+        has_other_moves=not (chosen.operation.merges or chosen.operation.refusal),
     )
 
 
@@ -163,7 +166,9 @@ def _shuffles(
     if isinstance(location, list | tuple):
         yield read_pairs(location, name)
     else:
-        yield from read_log(location, notes, lambda file: read_listed_sizes(file.text(), name))
+        log = read_log(location, notes, lambda file: read_listed_sizes(file.text(), name))
+        with closing(log):
+            yield from (found for found in log if isinstance(found, MapOutputs))
 
 
 def _choose(

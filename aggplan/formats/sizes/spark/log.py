@@ -1,7 +1,6 @@
 """The shuffles of a Spark application, from its event log."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
@@ -9,15 +8,21 @@ from weakref import WeakValueDictionary
 from ....runtime.ids import OBSERVING_JOB
 from ..map_outputs import Application, MapOutputs, NoShuffleError, Output, count, event_at, name
 from ..operations import is_in_jvm, line_of, rdd_operation
+from .environment import Environment
 from .files import Event
+from .operators import Operator, StageRun
 from .reading import Fetches
-from .settings import program_obstacle, shuffle_obstacle
-from .sql import Query
+from .records import RECORD_EVENT, Recorded, read_record
+from .sql import LoggedQuery, Query
 from .trees import stock_tree
 
+Found = Application | MapOutputs | LoggedQuery | Recorded
+
 _MAX_TASKS = 10_000_000
-_FUSED = "aggplan: fuse"
-_PLANNED_JOBS = ("aggplan: combine", "aggplan: merge")
+_ADDED = "aggplan: "
+_PYTHONS_RDDS = ("PairwiseRDD", "PythonRDD")
+_COMPACTED = "The log is incomplete: Spark compacted it, and dropped the jobs that had finished."
+_UNENDED = "The log is incomplete: it stops before the application ends."
 
 
 @dataclass
@@ -28,6 +33,7 @@ class _Stage:
     tasks: int = 0
     outputs: dict[int, Output] = field(default_factory=dict)
     executors: dict[int, str] = field(default_factory=dict)
+    hosts: set[str] = field(default_factory=set)
     retried: dict[int, list[int]] = field(default_factory=dict)
     """For each later attempt, the partitions that its tasks are taken to be."""
     reads: list[MapOutputs] = field(default_factory=list)
@@ -43,45 +49,51 @@ class _Stage:
         return str(self.settings.get("spark.job.description", ""))
 
 
-def read_spark_log(events: Iterable[Event], log: str, notes: list[str]) -> Iterator[MapOutputs]:
-    """Each stage that wrote a shuffle, as soon as its job ends. Its reducers are added later."""
-    application, found, is_spark = _Application(), False, False
+def read_spark_log(events: Iterable[Event], log: str, notes: list[str]) -> Iterator[Found]:
+    """The application first. Then each shuffle, query and record, as soon as it has ended.
+
+    What later events show, such as a shuffle's reducers, is added to those already given.
+    """
+    reader, is_empty = _Reader(), True
+    yield (application := reader.environment.application)
     for file, line, event in events:
         with event_at(f"{file}:{line}"):
-            finished = application.take(name(event["Event"]), event, file, line)
-        is_spark, found = True, found or bool(finished)
-        yield from finished
-    for query in application.queries.values():
-        query.end()
-    rest = application.finish(list(application.stages))
-    yield from rest
-    unended = "" if application.ended else " The log stops before the application ends."
-    if not (found or rest):
-        reason = "no stage wrote a shuffle" if is_spark else "the log is empty"
-        raise NoShuffleError(
-            f"{log}: {reason}, so there are no map outputs to plan for.{unended} "
-            "Give the log of a job with a reduceByKey, groupBy or treeAggregate."
-        )
-    notes += [unended.strip()] if unended else []
+            ended = reader.take(name(event["Event"]), event, file, line)
+        if file.endswith(".compact"):
+            application.gaps.add(_COMPACTED)
+        is_empty = False
+        yield from ended
+    yield from reader.end()
+    notes += sorted(application.gaps)
+    if not reader.has_shuffles:
+        reason = "the log is empty" if is_empty else "no stage wrote a shuffle"
+        sentences = [
+            f"{log}: {reason}, so there are no map outputs to plan for.",
+            *sorted(application.gaps),
+            "Give the log of a job with a reduceByKey, groupBy or treeAggregate.",
+        ]
+        raise NoShuffleError(" ".join(sentences))
 
 
-class _Application:
+class _Reader:
     def __init__(self) -> None:
-        self.stages: dict[int, _Stage] = {}
-        self.ended = False
-        self._facts = Application()
-        self._version, self._command = "", ""
-        self._settings: dict[str, Any] = {}
+        self.environment = Environment()
+        self.has_shuffles = False
+        self._application = self.environment.application
+        self._has_ended = False
+        self._stages: dict[int, _Stage] = {}
+        self._queries: dict[int, Query] = {}
         self._jobs: dict[int, list[int]] = {}
         self._finished: set[int] = set()
         self._lost_executors: set[str] = set()
-        self.queries: dict[int, Query] = defaultdict(Query)
         # Weak, so that a finished stage is kept only while the caller wants it.
         self._by_rdd: WeakValueDictionary[int, MapOutputs] = WeakValueDictionary()
 
-    def take(self, kind: str, event: dict[str, Any], file: str, line: int) -> list[MapOutputs]:
-        """Take in one event, and return the shuffles that it completes."""
-        match kind.rpartition(".")[2].removeprefix("SparkListener"):
+    def take(self, kind: str, event: dict[str, Any], file: str, line: int) -> Sequence[Found]:
+        """Take in one event, and return what it completes."""
+        if kind == RECORD_EVENT:
+            return [read_record(self._application, event["line"])]
+        match kind := kind.rpartition(".")[2].removeprefix("SparkListener"):
             case "TaskEnd":
                 self._end_task(event, file, line)
             case "StageSubmitted":
@@ -91,55 +103,54 @@ class _Application:
             case "JobStart":
                 self._jobs[event["Job ID"]] = list(map(count, event.get("Stage IDs", ())))
             case "JobEnd":
-                own = self._jobs.pop(event["Job ID"], [])
+                ended = self._jobs.pop(event["Job ID"], [])
                 shared = {stage for stages in self._jobs.values() for stage in stages}
-                return self.finish([stage for stage in own if stage not in shared])
-            case "ExecutorRemoved":
-                self._lost_executors.add(event["Executor ID"])
-            case "SQLExecutionStart" if "sparkPlanInfo" in event:
-                query = self.queries[event["executionId"]] = Query(event.get("description") or "")
-                query.take_plan(event["sparkPlanInfo"])
-            case "SQLAdaptiveExecutionUpdate" if "sparkPlanInfo" in event:
-                self.queries[event["executionId"]].take_plan(event["sparkPlanInfo"])
-            case "SQLExecutionEnd":
-                self.queries.pop(event["executionId"], Query()).end()
+                return self._finish([stage for stage in ended if stage not in shared])
+            case "SQLExecutionStart" | "SQLAdaptiveExecutionUpdate" if "sparkPlanInfo" in event:
+                number = count(event["executionId"])
+                new = Query(number, str(event.get("description") or ""))
+                query = self._queries.setdefault(number, new)
+                query.take_plan(Operator.parse(event["sparkPlanInfo"]))
+            case "DriverAccumUpdates" if event["executionId"] in self._queries:
+                values = {number: int(value) for number, value in event["accumUpdates"]}
+                self._queries[event["executionId"]].take_values(values)
+            case "SQLExecutionEnd" if event["executionId"] in self._queries:
+                return self._end_query(event["executionId"])
             case "ApplicationEnd":
-                self.ended = True
-            case other:
-                self._take_facts(other, event)
+                self._has_ended = True
+            case _:
+                if kind == "ExecutorRemoved":
+                    self._lost_executors.add(event["Executor ID"])
+                self.environment.take(kind, event)
         return []
 
-    def finish(self, numbers: list[int]) -> list[MapOutputs]:
+    def end(self) -> Iterator[Found]:
+        queries = [ended for number in list(self._queries) for ended in self._end_query(number)]
+        yield from self._finish(list(self._stages))
+        yield from queries
+        if not self._has_ended:
+            self._application.gaps.add(_UNENDED)
+
+    def _end_query(self, number: int) -> list[LoggedQuery]:
+        return self._queries.pop(number).end(self._application, self.environment.cores())
+
+    def _finish(self, numbers: list[int]) -> list[MapOutputs]:
         self._finished.update(numbers)
-        stages = [self.stages.pop(number) for number in numbers if number in self.stages]
+        stages = [self._stages.pop(number) for number in numbers if number in self._stages]
         stages.sort(key=lambda stage: int(stage.shuffle.id))
         stages = [stage for stage in stages if stage.description != OBSERVING_JOB]
         for stage in stages:
             stage.fetches.share_out()
         _join_trees(stages)
-        return [self._shuffle(stage) for stage in stages if stage.shuffle.written]
-
-    def _take_facts(self, kind: str, event: dict[str, Any]) -> None:
-        facts = self._facts
-        if kind == "LogStart":
-            self._version = str(event.get("Spark Version", ""))
-        elif kind == "ApplicationStart":
-            fields = ("App ID", "App Name", "App Attempt ID")
-            facts.id, facts.name, facts.attempt = (str(event.get(key) or "") for key in fields)
-        elif kind == "EnvironmentUpdate":
-            self._settings = dict(event.get("Spark Properties") or ())
-            self._command = str(dict(event.get("System Properties") or ()).get("sun.java.command"))
-            facts.driver = facts.driver or str(self._settings.get("spark.driver.host", "")) or None
-        elif kind == "BlockManagerAdded" and event["Block Manager ID"]["Executor ID"] == "driver":
-            facts.driver = name(event["Block Manager ID"]["Host"])
+        shuffles = [self._shuffle(stage) for stage in stages if stage.shuffle.written]
+        self.has_shuffles |= bool(shuffles)
+        return shuffles
 
     def _shuffle(self, stage: _Stage) -> MapOutputs:
-        shuffle, operation = stage.shuffle, stage.shuffle.operation
+        shuffle = stage.shuffle
         shuffle.outputs = [stage.outputs[partition] for partition in sorted(stage.outputs)]
-        obstacle = operation.obstacle or program_obstacle(self._version, self._command)
-        if not obstacle and operation.kind != "tree":
-            obstacle = shuffle_obstacle(self._settings | stage.settings)
-        shuffle.operation = operation._replace(obstacle=obstacle)
+        obstacle = shuffle.operation.obstacle or self.environment.obstacle(stage.settings)
+        shuffle.operation = shuffle.operation._replace(obstacle=obstacle)
         if (done := len(stage.outputs)) < stage.tasks:
             shuffle.notes.append(f"The log shows only {done} of its {stage.tasks} maps.")
         if stage.guessed:
@@ -150,10 +161,10 @@ class _Application:
         return shuffle
 
     def _stage(self, number: int) -> _Stage:
-        if number not in self.stages:
-            shuffle = MapOutputs(str(number), engine="spark", application=self._facts)
-            self.stages[number] = _Stage(shuffle)
-        return self.stages[number]
+        if number not in self._stages:
+            shuffle = MapOutputs(str(number), engine="spark", application=self._application)
+            self._stages[number] = _Stage(shuffle)
+        return self._stages[number]
 
     def _submit(self, info: dict[str, Any], settings: dict[str, Any]) -> None:
         self._finished.discard(info["Stage ID"])
@@ -161,22 +172,25 @@ class _Application:
         if stage.tasks:
             stage.retried[info.get("Stage Attempt ID", 0)] = self._missing(stage, tasks)
             return
-        own, stage.tasks, stage.settings = stage.shuffle, tasks, dict(settings)
-        own.name = str(info.get("Stage Name", ""))
-        own.operation, own.call_site = rdd_operation(own.name), line_of(own.name) or ""
-        self._facts.was_planned |= stage.description.startswith(_PLANNED_JOBS)
+        stage.tasks, stage.settings = tasks, dict(settings)
+        rdds, written = info.get("RDD Info") or [], stage.shuffle
+        written.name = str(info.get("Stage Name", ""))
+        written.call_site = line_of(written.name) or ""
+        written.operation = rdd_operation(written.name, _runs_in_jvm(written.name, rdds))
+        names = (stage.description, *(str(rdd.get("Scope")) for rdd in rdds))
+        if stage.description != OBSERVING_JOB and any(_ADDED in name for name in names):
+            self._application.was_planned = True
         # Stage ids do not link a shuffle to its reader when a later job reads it. RDD ids do.
-        rdds = info.get("RDD Info") or []
-        self._facts.was_planned |= any(_FUSED in str(rdd.get("Scope")) for rdd in rdds)
         for rdd in rdds:
             for shuffle in filter(None, map(self._by_rdd.get, rdd.get("Parent IDs", ()))):
                 stage.fetches.add_source(shuffle)
                 if shuffle.reducers is None and stage.description != OBSERVING_JOB:
                     shuffle.reducers = count(rdd["Number of Partitions"]) or None
-                    stage.reads += [shuffle] if shuffle.reducers == tasks else []
+                    if shuffle.reducers == tasks:
+                        stage.reads.append(shuffle)
                     _name_after_reader(shuffle, rdd)
         if rdds:
-            self._by_rdd[rdds[0]["RDD ID"]] = own
+            self._by_rdd[rdds[0]["RDD ID"]] = written
 
     def _missing(self, stage: _Stage, tasks: int) -> list[int]:
         """Before Spark 3.3, a retried stage numbers its tasks afresh, in order of partition."""
@@ -195,6 +209,7 @@ class _Application:
         stage, host = self._stage(number), name(task["Host"])
         if (partition := _partition(stage, task, event.get("Stage Attempt ID", 0))) is None:
             return
+        stage.hosts.add(host)
         for shuffle in stage.reads:
             shuffle.reducer_hosts[partition] = host
         metrics = event.get("Task Metrics") or {}
@@ -213,18 +228,40 @@ class _Application:
             stage.executors[partition] = str(task.get("Executor ID"))
 
     def _complete(self, info: dict[str, Any]) -> None:
-        stage = self.stages.get(info["Stage ID"])
+        stage = self._stages.get(info["Stage ID"])
         if stage and not stage.tasks:  # The log starts in the middle of this stage.
             stage.tasks = count(info["Number of Tasks"])
         if not stage:
             return
-        values = ((m.get("ID"), str(m.get("Value"))) for m in info.get("Accumulables", ()))
-        metrics = {number: int(value) for number, value in values if value.isdecimal()}
-        own = str(stage.settings.get("spark.sql.execution.id", ""))
+        counted = [c for c in info.get("Accumulables", ()) if str(c.get("Value")).isdecimal()]
+        values = {counter.get("ID"): int(counter["Value"]) for counter in counted}
+        by_name = {counter.get("Name"): int(counter["Value"]) for counter in counted}
+        input_rows = by_name.get("internal.metrics.input.recordsRead", 0)
         is_whole = not (stage.retried or info.get("Failure Reason"))
-        for number, query in self.queries.items():
-            if own in ("", str(number)):
-                query.take_stage(metrics, stage.shuffle, stage.reads if is_whole else None)
+        run = StageRun(
+            values,
+            wrote=stage.shuffle,
+            read=stage.reads if is_whole else None,
+            tasks=stage.tasks,
+            hosts=frozenset(stage.hosts),
+            result_bytes=by_name.get("internal.metrics.resultSize", 0),
+            obstacle=self.environment.obstacle(stage.settings),
+        )
+        named = str(stage.settings.get("spark.sql.execution.id", ""))
+        for query in self._queries.values():
+            if named in ("", str(query.id)):
+                query.take_stage(run)
+            if named == str(query.id):
+                query.input_rows += input_rows
+        if not named:
+            self._application.input_rows += input_rows
+
+
+def _runs_in_jvm(call: str, rdds: list[dict[str, Any]]) -> bool:
+    """Notebooks and Livy name lines in their own ways, but the stage's last RDD tells."""
+    if rdds and rdds[0].get("Name"):
+        return rdds[0]["Name"] not in _PYTHONS_RDDS
+    return is_in_jvm(call)
 
 
 def _partition(stage: _Stage, task: dict[str, Any], attempt: int) -> int | None:
@@ -242,7 +279,8 @@ def _name_after_reader(shuffle: MapOutputs, rdd: dict[str, Any]) -> None:
     """In the JVM, a stage is named after the call before the one that shuffles."""
     call = str(rdd.get("Callsite", ""))
     if rdd.get("Name") != "ShuffledRowRDD" and is_in_jvm(shuffle.name) and is_in_jvm(call):
-        shuffle.operation, shuffle.call_site = rdd_operation(call), line_of(call) or ""
+        shuffle.operation = rdd_operation(call, in_jvm=True)
+        shuffle.call_site = line_of(call) or ""
 
 
 def _join_trees(stages: list[_Stage]) -> None:
@@ -253,7 +291,7 @@ def _join_trees(stages: list[_Stage]) -> None:
             continue
         levels = [first]
         for stage in stages:
-            reads_last = any(each is levels[-1].shuffle for each in stage.reads)
+            reads_last = any(source is levels[-1].shuffle for source in stage.reads)
             if reads_last and stage.shuffle.name == shuffle.name:
                 levels.append(stage)
                 stage.shuffle.is_upper_level = True

@@ -1,0 +1,1 @@
+"""The moves of the extension, forecast from the plan and the counts of a stock query."""

@@ -1,0 +1,138 @@
+"""What a run sent for each query and each line of RDD code, and the same work in two runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import fmean
+
+from ..formats.sizes.spark.records import Recorded, Sent
+from ..formats.sizes.spark.sql import LoggedQuery
+from .amounts import Crossing
+from .hosts import Hosts
+from .values import ApplicationAdvice, Pair, StageAdvice, Work, without_numbers
+
+_LIKE_INPUT = 1.1
+"""Inputs are alike if the larger has at most this many times the rows of the smaller."""
+
+_APART = ("tree", "broadcast")
+"""The kinds of work on RDDs that are not matched with shuffles."""
+
+_ByShape = Mapping[frozenset[str], Sequence[Work]]
+
+
+def work_of(
+    stages: Sequence[StageAdvice],
+    records: Sequence[Recorded],
+    queries: Sequence[LoggedQuery],
+    hosts: Hosts,
+) -> list[Work]:
+    """In the order in which it first ran. Records are measured, so they take the stages' place."""
+    by_id = {query.id: query for query in queries}
+    parts = defaultdict(list)
+
+    def add(part: StageAdvice | Recorded, kind: str, crossed: Crossing, stock: Crossing) -> None:
+        if part.query in by_id:
+            key = by_id[part.query].columns, by_id[part.query].label
+        else:
+            key = frozenset([f"an RDD's {kind if kind in _APART else 'shuffle'}"]), part.call_site
+        parts[key].append((part.query, crossed, stock))
+
+    for record in records:
+        add(record, record.kind, *_recorded(record, hosts))
+    recorded = {record.query for record in records}
+    for stage in stages:
+        if stage.query not in recorded:
+            add(stage, stage.operation.kind, stage.crossed, stage.crossed)
+    work = []
+    for (shape, label), found in parts.items():
+        ids, crossed, stock = zip(*found, strict=True)
+        rows = [by_id[number].input_rows for number in set(ids) if number in by_id]
+        input_rows = sum(rows) if rows else (stages or records)[0].application.input_rows
+        work.append(Work(shape, label, Crossing.total(crossed), Crossing.total(stock), input_rows))
+    return work
+
+
+def pair_up(before: Sequence[ApplicationAdvice], after: Sequence[ApplicationAdvice]) -> list[Pair]:
+    """Programs are matched by their names, unless each side has only one."""
+    earlier, later = _by_program(before), _by_program(after)
+    if len(earlier) == len(later) == 1:
+        earlier = dict(zip(later, earlier.values(), strict=True))
+    pairs: list[Pair] = []
+    for program in later | earlier:
+        runs = later.get(program) or earlier[program]
+        name = program if len({run.facts.name for run in runs}) > 1 else runs[0].facts.name
+        old, new = _mean_run(earlier.get(program, ())), _mean_run(later.get(program, ()))
+        for shape in {**new, **old}:
+            matches = _matches(old.get(shape, ()), new.get(shape, ()))
+            pairs += (Pair(name, *match, _obstacle(*match)) for match in matches)
+    return pairs
+
+
+def _recorded(record: Recorded, hosts: Hosts) -> tuple[Crossing, Crossing]:
+    """What crossed, and what stock would have sent."""
+
+    def priced(sent: Sent) -> Crossing:
+        if hosts.priced:
+            return Crossing(sent.racks, sent.zones, sent.zones * hosts.price_of_a_byte)
+        return Crossing(sent.racks, sent.zones, sent.dollars or 0)
+
+    if record.measured:
+        return priced(record.measured), priced(record.stock)
+    return priced(record.stock), priced(record.stock)
+
+
+def _by_program(runs: Iterable[ApplicationAdvice]) -> dict[str, list[ApplicationAdvice]]:
+    programs = defaultdict(list)
+    for run in runs:
+        programs[without_numbers(run.facts.name)].append(run)
+    return programs
+
+
+def _mean_run(runs: Sequence[ApplicationAdvice]) -> _ByShape:
+    """Each piece of work, as its mean over the runs that did it."""
+    by_run = [_by_shape(run.work) for run in runs]
+    means = {}
+    for shape in {shape: None for run in by_run for shape in run}:
+        lists = [run[shape] for run in by_run if shape in run]
+        alike = defaultdict(list)
+        in_step = len(set(map(len, lists))) == 1
+        for pieces in lists:
+            for position, work in enumerate(pieces):
+                alike[position if in_step else work.label].append(work)
+        means[shape] = list(map(_mean, alike.values()))
+    return means
+
+
+def _by_shape(work: Iterable[Work]) -> _ByShape:
+    shapes = defaultdict(list)
+    for piece in work:
+        shapes[piece.shape].append(piece)
+    return dict(shapes)
+
+
+def _mean(runs: Sequence[Work]) -> Work:
+    return runs[0]._replace(
+        crossed=Crossing.total(work.crossed for work in runs).times(1 / len(runs)),
+        stock=Crossing.total(work.stock for work in runs).times(1 / len(runs)),
+        input_rows=fmean(work.input_rows for work in runs),
+    )
+
+
+def _matches(old: Sequence[Work], new: Sequence[Work]) -> Iterator[tuple[Work | None, Work | None]]:
+    """By order if labels changed, since adding a line moves all those below. Else by label."""
+    earlier, later = ({work.label: work for work in side} for side in (old, new))
+    if len(old) == len(new) and earlier.keys() != later.keys():
+        yield from zip(old, new, strict=True)
+    else:
+        yield from ((earlier.get(label), later.get(label)) for label in later | earlier)
+
+
+def _obstacle(before: Work | None, after: Work | None) -> str:
+    if not (before and after):
+        return f"It is only in the logs {'before' if before else 'after'}."
+    fewer, more = sorted([before.input_rows, after.input_rows])
+    if more > fewer * _LIKE_INPUT:
+        return (
+            f"The inputs differ too much: {before.input_rows:,.0f} rows before, "
+            f"and {after.input_rows:,.0f} after."
+        )
+    return ""

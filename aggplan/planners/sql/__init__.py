@@ -1,0 +1,1 @@
+"""The twins of the extension's decisions on joins and broadcasts. Shared cases hold them equal."""

@@ -1,0 +1,1 @@
+"""What `aggplan advise` finds, and its text. The page shows the same findings."""

@@ -1,0 +1,83 @@
+"""Runs the ETL program on the lab, and leaves what `benchmarks.spark.forecast` reads.
+
+python -m benchmarks.spark.forecast_runs FOLDER. It needs root and Java 17.
+FOLDER gets a folder for each broadcast threshold, with a folder for each side in it.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from aggplan import read_topology
+from benchmarks.lab import Lab, why_unavailable
+
+from . import forecast_program as program
+from .cluster import HEAD, SparkCluster, spark_cluster
+
+_RACKS = {"rack1": [HEAD, "h[01-02]"], "rack2": "h[03-04]", "rack3": "h[05-06]"}
+_SIDES = ("stock", "planned", "zstd")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--thresholds", nargs="+", default=["10m", "100k"])
+    parser.add_argument("--sides", nargs="+", default=_SIDES, choices=_SIDES)
+    arguments = parser.parse_args()
+    if reason := why_unavailable():
+        sys.exit(reason)
+    if not (tables := arguments.folder.resolve() / "tables").exists():
+        program.write_tables(tables)
+    with spark_cluster(read_topology({"racks": _RACKS})) as cluster:
+        cluster.lab.unshape()
+        for threshold in arguments.thresholds:
+            (folder := tables.with_name(threshold)).mkdir(exist_ok=True)
+            _write_topology(cluster.lab, folder / "topology.json")
+            for side in arguments.sides:
+                _run(cluster, folder, side)
+
+
+def _write_topology(lab: Lab, file: Path) -> None:
+    """A standalone cluster's log knows the hosts by their addresses."""
+    nodes = (
+        node._replace(aliases=(lab.addresses[node.name],)) if node.kind == "host" else node
+        for node in lab.topology.nodes
+    )
+    file.write_text(json.dumps(replace(lab.topology, nodes=tuple(nodes)).to_dict()))
+
+
+def _settings(folder: Path, side: str) -> dict[str, str]:
+    settings = {
+        "spark.eventLog.enabled": "true",
+        "spark.eventLog.dir": str(folder / side),
+        "spark.sql.autoBroadcastJoinThreshold": folder.name,
+    }
+    if side == "zstd":
+        settings["spark.io.compression.codec"] = "zstd"
+    if side == "planned":
+        options = [f"--topology={folder / 'topology.json'}", "--objective=cost"]
+        command = [sys.executable, "-m", "aggplan", "settings", *options]
+        for line in subprocess.check_output(command, text=True).splitlines():
+            key, value = line.split(maxsplit=1)
+            settings[key] = value
+    return settings
+
+
+def _run(cluster: SparkCluster, folder: Path, side: str) -> None:
+    (folder / side).mkdir()
+    counters = {}
+    with cluster.driver(_settings(folder, side)) as driver:
+        driver.call(program.open_tables, folder.with_name("tables"))
+        for step in program.STEPS:
+            before = cluster.lab.traffic()
+            driver.call(program.run_step, step, cluster.lab.folder / folder.name / side)
+            counters[step] = (cluster.lab.traffic() - before).cross_rack
+    (folder / side / "counters.json").write_text(json.dumps(counters))
+    print(f"{folder.name}, {side}: {sum(counters.values()) / 1e6:.1f} MB across racks", flush=True)
+
+
+if __name__ == "__main__":
+    main()
