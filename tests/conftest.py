@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.loopback"]
+
 PROJECT = Path(__file__).parent.parent
 
 

@@ -1,0 +1,63 @@
+package org.apache.spark.sql.aggplan
+
+import org.apache.spark.broadcast.Broadcast
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution.{LeafExecNode, QueryExecution, SparkPlan, UnaryExecNode}
+
+/** An operator that says in the query's plan what aggplan did to its child. */
+trait Explained extends UnaryExecNode {
+  def label: String
+
+  override def nodeName: String = "aggplan:"
+
+  override protected def stringArgs: Iterator[Any] = Iterator(label)
+}
+
+/** An operator that hands on all that its child gives. Tasks get only the child, so they need none of aggplan's classes. */
+trait Transparent extends Explained {
+  override def output: Seq[Attribute] = child.output
+
+  override def outputPartitioning: Partitioning = child.outputPartitioning
+
+  override def outputOrdering: Seq[SortOrder] = child.outputOrdering
+
+  override def doExecuteBroadcast[T](): Broadcast[T] = child.executeBroadcast()
+
+  override def executeCollect(): Array[InternalRow] = child.executeCollect()
+
+  override def executeTake(n: Int): Array[InternalRow] = child.executeTake(n)
+
+  override def executeTail(n: Int): Array[InternalRow] = child.executeTail(n)
+
+  override protected def doCanonicalize(): SparkPlan = child.canonicalized
+
+  protected def writeReplace(): AnyRef = child
+}
+
+final case class Note(label: String, child: SparkPlan) extends Transparent {
+  override protected def doExecute(): RDD[InternalRow] = child.execute()
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
+}
+
+/**
+ * The top of a query that was planned for `collect`, with partitions that are not stock's.
+ * A later `.rdd` or checkpoint of the same DataFrame would be given this plan again, so for those the query is run anew.
+ */
+final case class Collected(child: SparkPlan)(@transient val query: QueryExecution) extends Transparent {
+  override def label: String = "planned for collect"
+
+  override protected def doExecute(): RDD[InternalRow] = query.sparkSession.sessionState.executePlan(query.logical).toRdd
+
+  override protected def otherCopyArgs: Seq[AnyRef] = Seq(query)
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = Collected(newChild)(query)
+}
+
+/** Rows that an added stage has read, for Spark's own operators to work on. */
+final case class Rows(output: Seq[Attribute], @transient rows: RDD[InternalRow]) extends LeafExecNode {
+  override protected def doExecute(): RDD[InternalRow] = rows
+}

@@ -1,0 +1,147 @@
+package org.apache.spark.sql.aggplan
+
+import java.util.Properties
+
+import scala.collection.mutable
+
+import org.apache.spark.scheduler._
+import org.apache.spark.sql.execution.SparkPlanInfo
+import org.apache.spark.sql.execution.ui.{SparkListenerSQLExecutionEnd, SparkListenerSQLExecutionStart}
+
+/** Follows every shuffle through Spark's events, and hands on its record when the query or job that read it ends. */
+final class Ledger(app: Application) extends SparkListener {
+  import Ledger._
+
+  private val shuffles = new Recent[Int, Counts](Remembered)
+  private val broadcasts = new Recent[Long, Entry](Remembered)
+  private val stages = new Recent[Int, StageShuffles](Remembered * 4)
+  private val actions = new Recent[ActionId, Action](Remembered)
+  private val fixedBroadcasts = new Recent[Long, Int](Remembered)
+
+  /** The record of a shuffle that this thread's action reads. */
+  def entry(shuffleId: Int, settings: Settings): Entry =
+    counts(shuffleId, settings, Origin.ofThisThread(app.sc), NoMove).entry
+
+  def standsIn(addedShuffleId: Int, entry: Entry): Unit = shuffles.put(addedShuffleId, entry.counts(addedShuffleId))
+
+  /** The record of a broadcast, unless it has one already. It is written when this thread's query ends, or by `finish`. */
+  def newBroadcast(pieces: Pieces, settings: Settings): Option[Entry] = {
+    val origin = Origin.ofThisThread(app.sc)
+    val entry = new Entry(app, None, settings, origin, NoMove)
+    entry.setBytes(pieces.bytes)
+    Some(entry).filter(_ eq broadcasts.getOrElseUpdate(pieces.id, entry))
+  }
+
+  /** Has the entry written when this thread's query ends, or at once if there is no query. */
+  def finish(entry: Entry): Unit = {
+    val origin = Origin.ofThisThread(app.sc)
+    origin.query match {
+      case Some(query) => action(Left(query), origin).add(entry, isRead = true)
+      case None => app.records.add(entry.takeLine(origin))
+    }
+  }
+
+  override def onJobStart(job: SparkListenerJobStart): Unit =
+    for (properties <- Option(job.properties) if !properties.containsKey(Recorded); settings <- app.settingsOf(properties)) {
+      val origin = Origin.of(properties, job.stageInfos.sortBy(_.stageId).lastOption.fold("")(_.name))
+      val reason = whyUnplanned(properties, settings, origin)
+      val written = job.stageInfos.flatMap(stage => stage.shuffleDepId.map(stage.stageId -> counts(_, settings, origin, reason))).toMap
+      // Our own jobs for an RDD end before its reducers start.
+      val id = origin.query.map(Left(_)).orElse(if (Jobs.isOurs(properties)) None else Some(Right(job.jobId)))
+      val own = id.map(action(_, origin))
+      for (stage <- job.stageInfos) {
+        val measuresItself = stage.rddInfos.exists(_.name == classOf[ShuffleRead].getSimpleName)
+        stages.put(stage.stageId, StageShuffles(own, written.get(stage.stageId), stage.parentIds.flatMap(written.get), measuresItself))
+      }
+      // Without adaptive execution, no rule sees a query's broadcasts.
+      for (query <- origin.query; count <- fixedBroadcasts.remove(query); _ <- 1 to count) {
+        own.foreach(_.add(new Entry(app, None, settings, origin, reason), isRead = true))
+      }
+    }
+
+  override def onTaskEnd(task: SparkListenerTaskEnd): Unit =
+    for (stage <- stages.get(task.stageId); metrics <- Option(task.taskMetrics)) {
+      val host = task.taskInfo.host
+      for (output <- stage.output if task.taskInfo.successful) {
+        output.wrote(task.taskInfo.partitionId, host, metrics.shuffleWriteMetrics.bytesWritten)
+        stage.action.foreach(_.add(output.entry, isRead = false))
+      }
+      for ((input, share) <- stage.inputs.zip(stage.shares)) {
+        if (!stage.measuresItself) input.fetched(host, metrics.shuffleReadMetrics.remoteBytesRead * share)
+        stage.action.foreach(_.add(input.entry, isRead = true))
+      }
+    }
+
+  override def onJobEnd(job: SparkListenerJobEnd): Unit =
+    actions.remove(Right(job.jobId)).foreach(close(_, awaitsReaders = _ => true))
+
+  override def onOtherEvent(event: SparkListenerEvent): Unit = event match {
+    case start: SparkListenerSQLExecutionStart =>
+      Some(broadcastsIn(start.sparkPlanInfo)).filter(_ > 0).foreach(fixedBroadcasts.put(start.executionId, _))
+    case end: SparkListenerSQLExecutionEnd =>
+      actions.remove(Left(end.executionId)).foreach(close(_, _.outlivesQuery))
+    case _ =>
+  }
+
+  override def onApplicationEnd(end: SparkListenerApplicationEnd): Unit = {
+    actions.values.foreach(close(_, awaitsReaders = _ => false))
+    val unread = shuffles.values.filter(_.written > 0).map(_.entry).distinct.filterNot(_.isRecorded)
+    unread.foreach(entry => app.records.add(entry.takeLine(Origin(None, "", None, None))))
+    app.stop()
+  }
+
+  private def close(action: Action, awaitsReaders: Entry => Boolean): Unit =
+    for ((entry, isRead) <- action.entries if isRead || !(entry.isRecorded || awaitsReaders(entry))) {
+      app.records.add(entry.takeLine(action.origin))
+    }
+
+  private def action(id: ActionId, origin: Origin): Action = actions.getOrElseUpdate(id, new Action(origin))
+
+  private def counts(shuffleId: Int, settings: Settings, origin: Origin, reason: String): Counts =
+    shuffles.getOrElseUpdate(shuffleId, new Entry(app, Some(shuffleId), settings, origin, reason).counts(shuffleId))
+
+  private def whyUnplanned(properties: Properties, settings: Settings, origin: Origin): String =
+    if (!settings.enabled) s"${Settings.Prefix}enabled is false."
+    else if (isStreaming(properties)) Streaming
+    else if (origin.query.isEmpty) "Of the shuffles of RDDs, aggplan plans only the aggregations of PySpark."
+    else if ("false".equalsIgnoreCase(properties.getProperty("spark.sql.adaptive.enabled"))) NotAdaptive
+    else NoMove
+
+  private def broadcastsIn(plan: SparkPlanInfo): Int = plan.nodeName match {
+    case "AdaptiveSparkPlan" | "ReusedExchange" | "InMemoryTableScan" => 0
+    case name => plan.children.map(broadcastsIn).sum + (if (name == "BroadcastExchange") 1 else 0)
+  }
+}
+
+object Ledger {
+  /** The local property of jobs whose shuffles get no record here, as a tree's do not: it records itself. */
+  val Recorded = "aggplan.recorded"
+
+  val Streaming = "aggplan does not plan streaming queries."
+  val NotAdaptive = "Adaptive execution is off. Set spark.sql.adaptive.enabled to true."
+
+  private val NoMove = Outcome.Empty.reason
+  private val Remembered = 4096
+
+  def isStreaming(properties: Properties): Boolean = properties.containsKey("sql.streaming.queryId")
+
+  /** A query's id, or else a job's. */
+  private type ActionId = Either[Long, Int]
+
+  /** The exchanges that a query or job has touched, each with whether it was read. */
+  private final class Action(val origin: Origin) {
+    private val touched = mutable.LinkedHashMap[Entry, Boolean]()
+
+    def add(entry: Entry, isRead: Boolean): Unit = synchronized(touched(entry) = isRead || touched.getOrElse(entry, false))
+
+    def entries: Seq[(Entry, Boolean)] = synchronized(touched.toVector).sortBy(_._1.shuffle)
+  }
+
+  private final case class StageShuffles(action: Option[Action], output: Option[Counts], inputs: Seq[Counts], measuresItself: Boolean) {
+    /** Spark has one figure for a task that reads several shuffles. It is divided by their sizes. */
+    lazy val shares: Seq[Double] = {
+      val sizes = inputs.map(_.written + 1)
+      sizes.map(_ / sizes.sum)
+    }
+  }
+}

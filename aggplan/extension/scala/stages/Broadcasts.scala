@@ -1,0 +1,117 @@
+package org.apache.spark.sql.aggplan
+
+import java.io.IOException
+import java.util.zip.Adler32
+
+import scala.util.{Random, Try}
+
+import org.apache.spark.SparkEnv
+import org.apache.spark.broadcast.Broadcast
+import org.apache.spark.storage.{BlockManager, BroadcastBlockId, StorageLevel}
+import org.apache.spark.util.io.ChunkedByteBuffer
+
+/** The blocks in which Spark sends a broadcast. `checksums` is None if Spark keeps none. */
+final case class Pieces(id: Long, count: Int, checksums: Option[Seq[Int]]) {
+  private def store: BlockManager = SparkEnv.get.blockManager
+
+  private def block(number: Int) = BroadcastBlockId(id, s"piece$number")
+
+  /** What travels, which Spark has compressed. */
+  def bytes: Double = (0 until count).flatMap(n => store.getStatus(block(n))).map(s => math.max(s.memSize, s.diskSize)).sum.toDouble
+
+  /**
+   * Stores the pieces on this executor as Spark's own reader does, so that it finds them and serves them on.
+   * Each comes from the nearest holder. Tasks that begin with different pieces can take the rest from each other.
+   */
+  def fetch(cluster: Cluster, meter: Meter): Unit = {
+    val here = cluster.machineOf(store.blockManagerId.host)
+    val above = cluster.placesAbove(here)
+    for (number <- Random.shuffle((0 until count).toList) if store.getStatus(block(number)).isEmpty) {
+      val source = Random.shuffle(store.master.getLocations(block(number)).toList)
+        .maxBy(holder => cluster.placesAbove(cluster.machineOf(holder.host)).intersect(above).size)
+      val data = store.blockTransferService.fetchBlockSync(source.host, source.port, source.executorId, block(number).name, null).nioByteBuffer()
+      meter.add(cluster.traffic(Seq(Transfer(Map(cluster.machineOf(source.host) -> data.remaining.toDouble), Map(here -> 1.0)))))
+      // Spark checks only the pieces that it fetches itself.
+      val sum = new Adler32
+      sum.update(data.duplicate())
+      if (checksums.exists(_(number) != sum.getValue.toInt)) throw new IOException(s"${block(number)} arrived damaged")
+      store.putBytes[Any](block(number), new ChunkedByteBuffer(data), StorageLevel.MEMORY_AND_DISK_SER)
+    }
+  }
+}
+
+object Pieces {
+  def of(broadcast: Broadcast[_]): Pieces = {
+    def field[A](name: String): A = Fields.get[A](broadcast, name)
+    Pieces(broadcast.id, field[Int]("numBlocks"), Option(field[Array[Int]]("checksums")).map(_.toVector))
+  }
+}
+
+/** Copies broadcasts to each zone, rack and host in turn, so that each crosses a slow link once. */
+final class Broadcasts(run: Run) {
+  import run.{cluster, goal, settings}
+
+  /** Each broadcast comes with the record that counts its bytes. All are copied by the same jobs. */
+  def copy(broadcasts: Seq[(Pieces, Entry)]): Seq[Outcome] = {
+    lazy val executors = run.app.places.executors.size
+    val planners = broadcasts.map { case (pieces, _) =>
+      if (run.matters(pieces.bytes * executors)) Some(BroadcastPlanner(cluster, pieces.bytes, sparkKnowsRacks)) else None
+    }
+    val chosen = broadcasts.zip(planners).collect {
+      case (broadcast, Some(planner)) if planner.waves.nonEmpty && (settings.forces("copy") || planner.pays(goal)) => broadcast -> planner
+    }
+    val waves = chosen.headOption.toSeq.flatMap { case ((_, entry), planner) =>
+      run.charged(entry)(withPods(planner.waves).map(send(_, chosen.map(_._1))))
+    }
+    broadcasts.zip(planners).map {
+      case (_, None) => Outcome.unchanged(Wording.tooSmall(Copying, goal))
+      case (broadcast, Some(planner)) if !chosen.exists(_._1 == broadcast) =>
+        Outcome(Nil, planner.stock, planner.stock, Seq(Wording.declined(Copying, cluster, goal, planner.stock, planner.copied)))
+      case (_, Some(planner)) =>
+        val levels = waves.map(wave => wave.copy(plannedBytes = planner.bytes * wave.tasks))
+        val move = Move("copy", s"copy to each ${cluster.noun(cluster.outerTier)} once", Wording.saving(cluster, planner.stock, planner.copied), levels)
+        val missed = waves.map(wave => wave.tasks - wave.placed.getOrElse(wave.tasks)).sum
+        val note = s"${Wording.count(missed, "place")} got no copy. What Spark fetched for them is not counted."
+        Outcome(Seq(move), planner.stock, planner.copied, notes = if (missed > 0) Seq(note) else Nil)
+    }
+  }
+
+  private val Copying = "Copying it to each rack first"
+
+  /** Whether Spark's own racks, by which it picks a holder, group the hosts as ours do. */
+  private lazy val sparkKnowsRacks: Boolean = {
+    val store = SparkEnv.get.blockManager
+    val pairs = (store.blockManagerId +: store.master.getPeers(store.blockManagerId)).map { holder =>
+      cluster.placeOf("rack", cluster.machineOf(holder.host)) -> holder.topologyInfo.getOrElse(holder.host)
+    }.distinct
+    pairs.map(_._1).distinct.size == pairs.size && pairs.map(_._2).distinct.size == pairs.size
+  }
+
+  /** The groups as Spark's hosts. Spark does not see that pods share a node, so there each needs a copy of its own. */
+  private def withPods(waves: Seq[Wave]): Seq[Wave] = {
+    val hosts = run.app.places.executors.map(_._1.host).distinct
+    val spelled = waves.map(wave => wave.copy(groups = wave.groups.map(run.locations)))
+    if (sparkKnowsRacks || hosts.size <= cluster.workers.size) spelled
+    else spelled.filter(_.tier != "host") :+ Wave("host", hosts.map(Seq(_)))
+  }
+
+  private def send(wave: Wave, broadcasts: Seq[(Pieces, Entry)]): LevelRun = {
+    val began = run.jobs.seconds
+    val tasks = new Placed(run.sc, wave.groups.map(hosts => hosts -> hosts))
+    val description = s"copy a broadcast to ${Wording.count(wave.groups.size, cluster.noun(wave.tier))}"
+    val reports = run.jobs.collect(tasks, description)(Broadcasts.fetching(cluster, broadcasts.map { case (pieces, entry) => pieces -> entry.meter }))
+    val hosts = reports.groupBy(report => cluster.machineOf(report._1)).map { case (machine, own) => machine -> own.size }
+    LevelRun(wave.tier, reports.size, Some(reports.count(_._2)), None, 0, run.jobs.seconds - began, hosts)
+  }
+}
+
+private object Broadcasts {
+  /**
+   * Gives the task's host, and whether that now has the copies. Away from its group, a copy would cross an uplink
+   * for nothing. A fault is not raised, since it would count against the executor, and Spark fetches what is missing.
+   */
+  def fetching(cluster: Cluster, broadcasts: Seq[(Pieces, Meter)]): Iterator[Seq[String]] => (String, Boolean) = group => {
+    val host = SparkEnv.get.blockManager.blockManagerId.host
+    host -> (group.next().contains(host) && Try(for ((pieces, meter) <- broadcasts) pieces.fetch(cluster, meter)).isSuccess)
+  }
+}
