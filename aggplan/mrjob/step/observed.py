@@ -18,8 +18,8 @@ _SHORT_LINE = 15
 """The bytes of the lines that the profile's merge speed was measured on."""
 _LONG_LINE_SPEED = 40e6
 # Measured: see docs/benchmarks/hadoop.md.
-_TRIAL_TIME = 1.3
-"""How long the reducer's trial takes, as a multiple of the rest of a merge."""
+_TRIAL_TIME = 0.3
+"""How long the reducer's trial takes, as a share of the time that the profile gives a merge."""
 
 
 def hadoop_shuffle(
