@@ -10,8 +10,7 @@ from ..formats.io.storage import Entry
 from ..formats.sizes.logs import find_logs
 from ..model.progress import Progress, no_progress
 from ..model.wording import count_of, listed
-from ..run.job import usable_cores
-from ..run.local.pool import RunAll, process_pool
+from ..run.local.pool import RunAll, process_pool, usable_cores
 from .hosts import Network
 from .one_log import LogAdvice, advise_log
 from .values import Advice, ApplicationAdvice, LeftOut

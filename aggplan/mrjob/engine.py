@@ -14,7 +14,8 @@ from ..errors import AggplanError, RunError
 from ..model.chunk import Chunk
 from ..model.plan import Plan
 from ..planners.keyed.levels import KeyedPlanner
-from ..run.job import Job, Outcome, usable_cores
+from ..run.job import Job, Outcome
+from ..run.local.pool import usable_cores
 from ..run.record import RunRecord
 from .built_in_job import WORK, BuiltInJob, decode, encode, pickled_size
 from .options import PlanningOptions

@@ -1,6 +1,5 @@
 """What `aggplan run` hands to an engine, and what it gets back."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,10 +18,6 @@ from ..runtime.ids import chunk_id
 from ..runtime.inputs.splits import Split
 from ..runtime.inputs.text import Notify
 from .record import RunRecord
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spread_over(hosts: Sequence[str], maps: int) -> list[str]:

@@ -7,8 +7,6 @@ many of the possible keys the other side still holds.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from networkx.utils import UnionFind
-
 from ...formats.sizes.spark.operators import Operator
 from .plans import Join, columns_in, copies, join_of, rows_of
 
@@ -24,17 +22,19 @@ class Matches:
 
     def __init__(self, plan: Operator, clustered: bool) -> None:
         self._clustered = clustered
-        self._equal = UnionFind()
+        self._equal_to: dict[str, str] = {}
         self._tables: dict[tuple[str, Operator], list[_Table]] = {}
         operators = list(plan.walk())
         for operator in operators:
             join = join_of(operator)
             for pair in join.key_pairs(0) if join else copies(operator):
-                self._equal.union(*pair)
+                kept, other = map(self._key, pair)
+                if kept != other:
+                    self._equal_to[other] = kept
         self._possible: dict[str, int] = {}
         for table in operators:
             if not table.inputs and (rows := rows_of(table)):
-                for key in map(self._equal.__getitem__, columns_in(table.text)):
+                for key in map(self._key, columns_in(table.text)):
                     self._possible[key] = min(rows, self._possible.get(key, rows))
 
     def share(self, operator: Operator, join: Join, side: int) -> float:
@@ -50,14 +50,14 @@ class Matches:
 
     def distinct(self, operator: Operator, keys: tuple[str, ...]) -> float:
         """How many different keys its rows have."""
-        if len(keys) != 1 or not (possible := self._possible.get(self._equal[keys[0]])):
+        if len(keys) != 1 or not (possible := self._possible.get(self._key(keys[0]))):
             return rows_of(operator)
         return min(possible * self.coverage(operator, keys), rows_of(operator))
 
     def coverage(self, operator: Operator, keys: tuple[str, ...]) -> float:
         """The share of all keys that it has. The smallest table with a key is taken to have all."""
         shares = [1.0]
-        for key in map(self._equal.__getitem__, keys):
+        for key in map(self._key, keys):
             for table in self._tables_with(key, operator):
                 rows_of_a_key = 1 if self._clustered else table.rows / self._possible[key]
                 shares.append(1 - (1 - table.left) ** rows_of_a_key)
@@ -65,7 +65,13 @@ class Matches:
 
     def has_key(self, operator: Operator, column: str) -> bool:
         """Whether its rows come from a table with this column, or with one that is joined to it."""
-        return bool(self._tables_with(self._equal[column], operator))
+        return bool(self._tables_with(self._key(column), operator))
+
+    def _key(self, column: str) -> str:
+        """The same for all columns that joins and copies make equal."""
+        while column in self._equal_to:
+            column = self._equal_to[column]
+        return column
 
     def _tables_with(self, key: str, operator: Operator) -> list[_Table]:
         if (key, operator) not in self._tables:
@@ -74,7 +80,7 @@ class Matches:
 
     def _find_tables(self, key: str, operator: Operator) -> Iterator[_Table]:
         if not operator.inputs:
-            if rows_of(operator) and key in map(self._equal.__getitem__, columns_in(operator.text)):
+            if rows_of(operator) and key in map(self._key, columns_in(operator.text)):
                 yield _Table(rows_of(operator))
             return
         join = join_of(operator)

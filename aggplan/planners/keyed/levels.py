@@ -15,7 +15,6 @@ from ...model.merge import Merge
 from ...model.plan import Plan
 from ...model.shuffle_plan import Level, ShufflePlan, Traffic
 from ...model.units import format_duration, format_size, rounded
-from ...network.evaluator import price
 from ...network.uplinks import Exchange, Uplinks
 from .groups import Grouping, total_held
 from .shuffle import Shuffle
@@ -63,6 +62,8 @@ class KeyedPlanner:
 
     def as_tree(self, plan: ShufflePlan) -> Plan:
         """The same merges as a plan for one root, whose last merge stands for the reducers."""
+        from ...network.evaluator import price  # It loads SciPy, which nothing else here needs.
+
         shuffle = self._shuffle
         groups = (group for level in plan.levels for group in level.groups)
         merges = [Merge(g.id, g.slices[0].host, g.inputs, g.size) for g in groups]

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...model.shuffle_plan import Traffic
+from ..keyed.groups import total_held
 from .broadcasts import plan_broadcast
 from .workers import Workers, in_sequence, scaled, waiting
 
@@ -121,10 +122,9 @@ class JoinPlanner:
                 sites[holders[0]] |= parts[place]
             exchanges, joining = [], []
             for place, part in sites.items():
-                inputs = [part, *(side.held for side in copied)]
-                exchanges += [(held, workers.by_cores(hosts_in[place])) for held in inputs]
-                size = sum(sum(held.values()) for held in inputs)
-                joining.append(workers.working(size, hosts_in[place]))
+                read = total_held([part, *(side.held for side in copied)])
+                exchanges.append((read, workers.by_cores(hosts_in[place])))
+                joining.append(workers.working(sum(read.values()), hosts_in[place]))
             stages = workers.traffic(exchanges), max(joining), self.reshuffling(staying)
             yield InPlace(number, list(sites), in_sequence(*stages))
 

@@ -13,9 +13,9 @@ from ...model.chunk import Chunk
 from ...model.merge import Merge
 from ...model.plan import Plan
 from ...runtime.ids import chunk_id
-from ..job import Job, Outcome, usable_cores
+from ..job import Job, Outcome
 from ..record import RunRecord
-from .pool import RunAll, process_pool
+from .pool import RunAll, process_pool, usable_cores
 from .tasks import map_task, merge_task, take
 
 

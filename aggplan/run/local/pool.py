@@ -15,6 +15,10 @@ RunAll = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]
 """Runs a function on each tuple of arguments, and gives the results in order."""
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def process_pool(workers: int) -> Iterator[RunAll]:
     before = set(multiprocessing.active_children())

@@ -25,7 +25,7 @@ def file_events(source: InputFile, running: bool = False) -> Iterator[Event]:
     try:
         for number, line in source.lines():
             if not (_UNUSED.match(line) and line.endswith("}\n")):
-                yield source.name, number, source.parse_event(line, number)
+                yield source.name, number, source.parse_event(_without_task_counters(line), number)
     except CutOffError as error:
         if not (running or source.name.endswith(_RUNNING)):
             raise InputError(
@@ -50,6 +50,12 @@ def archive_events(source: InputFile, notes: list[str]) -> Iterator[Event]:
 def is_part(name: str) -> bool:
     """Whether a file of this name is one of several that make up a log."""
     return bool(_PART.fullmatch(name) or _DATABRICKS_PART.fullmatch(name))
+
+
+def _without_task_counters(line: str) -> str:
+    """They are half of a log's text, and its stages have their totals."""
+    start, end = line.find('"Accumulables":['), line.rfind(']},"Task Executor Metrics":')
+    return f'{line[:start]}"Accumulables":[{line[end:]}' if 0 <= start < end else line
 
 
 def _in_order(names: Iterable[str], log: str, notes: list[str]) -> list[tuple[str, bool]]:
