@@ -12,7 +12,7 @@ from .options import SizesOnce, flag
 from .plan import compare, plan
 from .run import run
 from .simulate import simulate
-from .submit import submit
+from .submit import SubmitCommand, submit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,7 +23,8 @@ app = typer.Typer(
 for command in (settings, jar, advise, run, plan, compare, simulate, topology, sizes):
     app.command(cls=BeforeTakesMany if command is advise else SizesOnce)(with_groups(command))
 # All that follows the first argument belongs to spark-submit.
-app.command(context_settings={"allow_interspersed_args": False})(with_groups(submit))
+_stop_at_argument = {"allow_interspersed_args": False}
+app.command(cls=SubmitCommand, context_settings=_stop_at_argument)(with_groups(submit))
 
 
 def _print_version(asked: bool) -> None:

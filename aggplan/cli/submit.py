@@ -7,22 +7,55 @@ from functools import partial
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from ..errors import RunError
-from .options import AlgorithmOption, LinkOptions, ReportOption, flag, refuse
-from .output import check_target, write_whole
+from ..errors import InputError, RunError
+from .extension import jar_location
+from .options import (
+    AlgorithmOption,
+    JarOption,
+    LinkOptions,
+    ObjectiveOption,
+    ReportOption,
+    SparkHomeOption,
+    flag,
+    refuse,
+)
+from .output import check_target, notify, write_whole
 
+_SPARK_OPTIONS = {
+    *("--master", "--remote", "--deploy-mode", "--class", "--name", "--conf", "-c", "--queue"),
+    *("--jars", "--packages", "--exclude-packages", "--repositories", "--py-files", "--files"),
+    *("--archives", "--properties-file", "--extra-properties-file", "--load-spark-defaults"),
+    *("--driver-memory", "--driver-cores", "--driver-java-options", "--driver-class-path"),
+    *("--driver-library-path", "--executor-memory", "--executor-cores", "--num-executors"),
+    *("--total-executor-cores", "--proxy-user", "--principal", "--keytab", "--supervise"),
+    *("--kill", "--status", "--verbose", "-v", "--version"),
+}
 _planning = partial(typer.Option, rich_help_panel="Planning")
 _switch = partial(flag, rich_help_panel="Planning")
+
+
+class SubmitCommand(TyperCommand):
+    """Says so when one of spark-submit's options stands among aggplan's."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:  # typer does not export its error for an unknown option.
+            if (name := getattr(error, "option_name", None)) not in _SPARK_OPTIONS:
+                raise
+            raise InputError(
+                f"-- is missing before {name}, which is an option of spark-submit. Write: "
+                f"aggplan submit [aggplan's options] -- {name} ..."
+            ) from None
 
 
 @dataclass(frozen=True)
 class BlockOptions:
     """The keywords of `planned()`."""
 
-    objective: Annotated[
-        str | None, _planning(metavar="NAME", help="What to minimise: time (the default) or cost.")
-    ] = None
+    objective: ObjectiveOption = None
     commutative: Annotated[
         bool, _switch("--commutative", help="Let reduce and its relatives merge in any order.")
     ] = False
@@ -74,14 +107,16 @@ def submit(
     ] = None,
     record: Annotated[
         str | None,
-        typer.Option(metavar="FILE.jsonl", help="Also write each aggregation's record as JSON."),
+        typer.Option(metavar="FILE.jsonl", help="Also write each exchange's record as JSON."),
     ] = None,
     report: ReportOption = None,
+    spark_home: SparkHomeOption = None,
+    jar: JarOption = None,
     planning: BlockOptions,
     links: LinkOptions,
 ) -> None:
-    """Run an unedited PySpark program with its aggregations planned."""
-    from ..report.html.pages import program_page
+    """Run an unedited Spark program with aggplan on, and show what crossed the slow links."""
+    from ..formats.topology.tiers import with_assumed_uplinks
     from ..report.program import describe_program
     from ..spark.cluster import asks_to_measure
     from ..spark.submit import launching
@@ -95,14 +130,20 @@ def submit(
         cluster, network = None, {"topology": topology, "prices": links.prices}
     else:
         refuse("is for a run with no topology file", {"save_topology": save_topology})
-        cluster = links.read(topology)
+        cluster = with_assumed_uplinks(links.read(topology))
         network = {"topology": cluster}
-    status, run, found = launching.submit(arguments, planning.keywords() | network)
+    status, run, found = launching.submit(
+        arguments, planning.keywords() | network, spark_home, jar and jar_location(jar), notify
+    )
+    if run is None:
+        raise typer.Exit(status)
     try:
         if record is not None:
             write_whole(record, (f"{json.dumps(fields)}\n" for fields in run.records))
         if report is not None:
-            write_whole(report, [program_page(run, cluster, status)])
+            from ..report.html.pages import program_page
+
+            write_whole(report, [program_page(run, cluster or found, status)])
         if save_topology is not None and found is not None:
             write_whole(save_topology, [json.dumps(found.to_dict(), indent=1)])
         elif save_topology is not None:

@@ -1,25 +1,24 @@
-"""A whole program's aggregations, added up by call site."""
+"""A whole program's exchanges, added up by call site."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..model.units import format_size
+from ..model.units import format_cost, format_size
 from ..model.wording import count_of
-from ..run.record import RunRecord
 from .run_text import saving_notes
-from .text import paragraphs, plain, wrap_notes
+from .text import paragraphs, plain, wrap_notes, wrap_text
 
 _MOST_ROWS = 20
-_ROW = "{:<25} {:<9}{:>12}{:>11}{:>11}{:>11}"
+_ROW = "{:<20} {:<9}{:>11}{:>9}{:>9}{:>10}{:>11}"
 _UNKNOWN = "-"
 
 Fields = Mapping[str, Any]
-"""A record's `to_dict()`."""
+"""A record in its JSON form."""
 
 
 class CallTotals(NamedTuple):
-    """Some calls added up. A figure is None if no call has it."""
+    """Some exchanges added up. A figure is None if none of them has it."""
 
     site: str
     kind: str
@@ -28,36 +27,31 @@ class CallTotals(NamedTuple):
     map_bytes: float | None
     crossed: float | None
     stock: float | None
-    """Modelled. Where some calls were measured, it is for those alone, so that the two compare."""
+    """Modelled, and None where aggplan did nothing. It covers the same exchanges as `crossed`."""
+    cost: float | None
+    stock_cost: float | None
     reason: str
 
     @classmethod
     def of(cls, site: str, kind: str, records: Sequence[Fields]) -> "CallTotals":
-        measured = [each for each in records if each["cross_rack_bytes"] is not None]
-        stock = sum(each["stock_cross_rack_bytes"] for each in measured or records)
-        left = [each for each in records if not each["planned"]]
-        reasons = Counter(each["reason"] for each in left or records).most_common(1)
-        reason, times = reasons[0] if reasons else ("", 0)
-        if reason and times < len(records):
-            reason = f"{count_of(times, 'call')}: {reason}"
-        if fused := sum(each["fused"] for each in records):
-            reason += f" Maps were fused in {count_of(fused, 'call')}."
+        measured = [record for record in records if record["cross_rack_bytes"] is not None]
+        priced = [record for record in measured if record.get("cost") is not None]
         return cls(
-            site,
-            kind,
-            len(records),
-            len(records) - len(left),
-            sum(each["map_bytes"] for each in records) or None,
-            sum(each["cross_rack_bytes"] for each in measured) if measured else None,
-            stock if measured else stock or None,
-            reason,
+            site=site,
+            kind=kind,
+            calls=len(records),
+            planned=sum(record["planned"] for record in records),
+            map_bytes=_total(record["map_bytes"] for record in records) or None,
+            crossed=_total(record["cross_rack_bytes"] for record in measured),
+            stock=_as_stock(measured or records, "cross_rack_bytes"),
+            cost=_total(record["cost"] for record in priced),
+            stock_cost=_as_stock(priced, "cost"),
+            reason=_commonest_reason(records),
         )
 
 
 class ProgramRun(NamedTuple):
     records: Sequence[Fields]
-    examples: Sequence[RunRecord]
-    """The first planned call of each call site."""
     notes: list[str]
 
     @property
@@ -66,61 +60,119 @@ class ProgramRun(NamedTuple):
 
     @property
     def headline(self) -> str:
-        calls: dict[str, list[bool]] = defaultdict(list)
-        for each in self.records:
-            calls["broadcast" if each["kind"] == "broadcast" else "aggregation"] += [
-                each["planned"]
-            ]
-        shares = (f"{sum(calls[n]):,} of {count_of(len(calls[n]), n)}" for n in sorted(calls))
-        return f"aggplan planned {' and '.join(shares) or 'nothing'}."
+        if not self.records:
+            return "aggplan planned nothing."
+        planned = sum(record["planned"] for record in self.records)
+        return f"aggplan planned {planned:,} of {count_of(len(self.records), 'exchange')}."
 
     @property
     def rack_noun(self) -> str:
-        return "zone" if any(each["rack_noun"] == "zone" for each in self.records) else "rack"
+        return "zone" if any(record["rack_noun"] == "zone" for record in self.records) else "rack"
+
+    @property
+    def examples(self) -> list[Fields]:
+        """The first planned exchange of each call site."""
+        firsts = (next(filter(_was_planned, calls), None) for calls in self._groups().values())
+        return list(filter(None, firsts))
 
     @property
     def all_notes(self) -> list[str]:
         notes = list(self.notes)
-        for each in self.records:
-            own_saving = saving_notes(each["cost_would_save"])
-            notes += [note for note in each["notes"] if note not in own_saving]
-        notes += saving_notes(sum(each["cost_would_save"] for each in self.records))
-        if any(each["simulated_hosts"] for each in self.records):
+        for record in self.records:
+            of_its_saving = saving_notes(record["cost_would_save"])
+            notes += [note for note in record["notes"] if note not in of_its_saving]
+        notes += saving_notes(sum(record["cost_would_save"] for record in self.records))
+        unmeasured = sum(record["cross_rack_bytes"] is None for record in self.records)
+        if any(record["simulated_hosts"] for record in self.records):
             notes.append("The hosts were simulated, so nothing crossed a network.")
+        elif 0 < unmeasured < len(self.records):
+            notes.append(
+                f"The total leaves out {count_of(unmeasured, 'exchange')} that could not be "
+                "measured. Spark does not say where a broadcast's copies come from."
+            )
         return list(dict.fromkeys(notes))
 
-    def by_call_site(self) -> list[CallTotals]:
-        """In the order of their first calls."""
+    def by_call_site(self, most: int | None = None) -> list[CallTotals]:
+        """In the order of their first calls. Past the `most` largest, the rest share a last row."""
+        groups = self._groups()
+        rows = [CallTotals.of(site, kind, calls) for (site, kind), calls in groups.items()]
+        if most is None or len(rows) <= most + 1:
+            return rows
+        by_size = sorted(rows, key=lambda row: (row.crossed or 0, row.map_bytes or 0), reverse=True)
+        largest, others = set(by_size[:most]), by_size[most:]
+        calls = [call for row in others for call in groups[row.site, row.kind]]
+        rest = CallTotals.of(f"{len(others):,} more", "", calls)
+        rest = rest._replace(reason="--record and --report have each of them.")
+        return [*filter(largest.__contains__, rows), rest]
+
+    def _groups(self) -> dict[tuple[str, str], list[Fields]]:
         groups = defaultdict(list)
-        for each in self.records:
-            groups[each["call_site"], each["kind"]].append(each)
-        return [CallTotals.of(site, kind, records) for (site, kind), records in groups.items()]
+        for record in self.records:
+            groups[record["call_site"] or "unknown", record["kind"]].append(record)
+        return groups
 
 
 def describe_program(run: ProgramRun) -> str:
     """The table that `aggplan submit` ends with, in 80 columns."""
-    sites, notes = run.by_call_site(), run.all_notes
-    largest = set(sorted(sites, key=lambda site: -(site.map_bytes or 0))[:_MOST_ROWS])
-    if len(sites) > len(largest):
-        notes.append(
-            f"These are the {len(largest)} of {len(sites):,} call sites whose maps wrote most. "
-            "--record and --report have all."
-        )
+    sites, total = run.by_call_site(_MOST_ROWS), run.total
     table = [
-        f"{'':<47}{'maps wrote':>11}{f'across {run.rack_noun}s':>22}",
-        _ROW.format("call site", "kind", "planned", "measured", "measured", "as stock*"),
+        f"{'':<41}{'maps':>9}{f'across {run.rack_noun}s':>19}",
+        _ROW.format("call site", "kind", "planned", "wrote", "measured", "as stock*", "dollars"),
     ]
-    for site in filter(largest.__contains__, sites):
+    for site in sites:
         table += [_row(site), *wrap_notes([site.reason])]
-    table += [_row(run.total)] * (len(sites) > 1) + ["* modelled"]
-    return paragraphs([run.headline], table if sites else [], wrap_notes(notes))
+    if len(sites) > 1:
+        table.append(_row(total))
+    table.append("* modelled")
+    if total.cost is not None and total.stock_cost is not None:
+        table[-1:] = wrap_text(f"modelled. As stock, it costs {_dollars(total.stock_cost)}.", "* ")
+    return paragraphs([run.headline], table if sites else [], wrap_notes(run.all_notes))
 
 
 def _row(totals: CallTotals) -> str:
     sizes = totals.map_bytes, totals.crossed, totals.stock
     return _ROW.format(
-        plain(totals.site, 25),
+        plain(totals.site, 20),
         totals.kind,
         f"{totals.planned:,} of {totals.calls:,}",
         *(_UNKNOWN if size is None else format_size(size) for size in sizes),
+        _UNKNOWN if totals.cost is None else _dollars(totals.cost),
     )
+
+
+def _dollars(cost: float) -> str:
+    return "<$0.000001" if 0 < cost < 1e-6 else format_cost(cost, priced=True)
+
+
+def _total(figures: Iterable[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known else None
+
+
+def _was_planned(record: Fields) -> bool:
+    return bool(record["planned"])
+
+
+def _was_changed(record: Fields) -> bool:
+    return bool(record["planned"] or record["fused"])
+
+
+def _as_stock(records: Sequence[Fields], figure: str) -> float | None:
+    """An exchange that was left alone ran as stock, so its measured figure is stock's."""
+    if not any(map(_was_changed, records)):
+        return None
+    return _total(
+        record.get(f"stock_{figure}" if _was_changed(record) else figure) for record in records
+    )
+
+
+def _commonest_reason(records: Sequence[Fields]) -> str:
+    """Why they were left alone, or why they were planned if all were."""
+    left_alone = [record for record in records if not record["planned"]]
+    reasons = Counter(record["reason"] for record in left_alone or records)
+    reason, times = reasons.most_common(1)[0] if reasons else ("", 0)
+    if reason and times < len(records):
+        reason = f"{count_of(times, 'exchange')}: {reason}"
+    if fused := sum(record["fused"] for record in records):
+        reason += f" Maps were fused in {count_of(fused, 'call')}."
+    return reason

@@ -1,12 +1,11 @@
 """`aggplan submit`. The longer cases are in tests/spark/submit."""
 
-import re
+import subprocess
+import sys
 
 import pytest
 
-from tests.spark.submit.running import FORCED, submit
-
-__all__ = ["submit"]
+from tests.extension.test_build import script_on_path, spark_with
 
 
 @pytest.mark.parametrize(
@@ -21,6 +20,8 @@ __all__ = ["submit"]
         ("--bandwidth 1Gbps", "--bandwidth needs --topology"),
         ("--record a.txt", "a.txt is used for something else"),
         ("--report no/page.html", "its folder does not exist"),
+        ("--master yarn", "-- is missing before --master"),
+        ("--conf=a=b", "-- is missing before --conf"),
         ("", "has no bin/spark-submit"),
     ],
 )
@@ -30,27 +31,13 @@ def test_bad_input_is_refused_before_spark_starts(aggplan, monkeypatch, tmp_path
     assert (status, out) == (2, "") and said in err
 
 
-WHOLE = """\
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from pyspark.sql import SparkSession
-spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
-query = lambda: spark.newSession().sql("select sum(id) from range(0, 9, 1, 3)").first()[0]
-print(sys.argv[1:], ThreadPoolExecutor().submit(query).result())
-for _ in range(2):
-    print(spark.sparkContext.parallelize("abab", 2).distinct().count())
-spark.stop()
-sys.exit(7)
-"""
+def test_a_wrapper_named_spark_submit_needs_sparks_folder(tmp_path, monkeypatch):
+    def run(options):
+        text = f'exec {sys.executable} -m aggplan submit {options} -- "$@"'
+        wrapper = script_on_path(tmp_path, monkeypatch, text)
+        return subprocess.run([wrapper, "--version"], capture_output=True, text=True, timeout=120)
 
-
-@pytest.mark.slow
-def test_a_program_is_planned_on_all_threads_and_keeps_its_output_and_status(submit):
-    options = [*FORCED, "--report", "run.html"]
-    status, out, said = submit.run([*submit.program(WHOLE), "--record", "--", "a b"], options)
-    assert (status, out) == (7, "['--record', '--', 'a b'] 36\n2\n2\n")
-    assert re.match(r"3 of 3 aggregations.* job.py:5 sql 1 of 1 .* job.py:8 keyed 2 of 2 ", said)
-    records = submit.records()
-    assert [each["kind"] for each in records] == ["sql", "keyed", "keyed"]
-    assert all(each["levels"][0]["read"] > 0 for each in records)
-    assert "job.py:8" in (submit.folder / "run.html").read_text()
+    refused = run("")
+    assert refused.returncode == 2 and "a wrapper that runs aggplan again" in refused.stderr
+    home = spark_with(tmp_path / "spark", compiler='echo "$@"')
+    assert run(f"--spark-home {home}").stdout == "--version\n"

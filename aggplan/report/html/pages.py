@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 
+from ...errors import InputError
+from ...formats import read_plan, topology_of_plan
 from ...mapreduce import JobRun
 from ...model.comparison import Comparison
 from ...model.keyed_plan import KeyedPlan, plans_of
+from ...model.plan import Plan
 from ...model.topology import Topology
-from ...model.units import format_duration, format_size
+from ...model.units import format_cost, format_duration, format_size
 from ...model.wording import count_of
 from ...network.estimate import Estimate, estimate
 from ...planners.comparison import beside_baseline
 from ...run.record import RunRecord
 from ..findings import Case, Figures, measures, summarize, summarize_comparison
-from ..program import ProgramRun
+from ..program import Fields, ProgramRun
 from . import actual
 from .figures.scene import Scene
 from .figures.traffic import draw_traffic
@@ -73,7 +77,9 @@ def program_page(run: ProgramRun, topology: Topology | None, status: int) -> str
     """A real run by call site, and then how the largest of its planned aggregations ran."""
     title = f"a Spark program on {topology.name}" if topology else "a Spark program"
     sites = run.by_call_site()
-    examples = sorted(run.examples, key=lambda record: -record.map_bytes)[:_MOST_EXAMPLES]
+    examples = [record for record in run.examples if record.get("plan") or record["levels"]]
+    examples = sorted(examples, key=lambda record: -record["map_bytes"])[:_MOST_EXAMPLES]
+    trees = [_tree_of(record, topology) for record in examples]
     content = {
         "title": title,
         "status": status,
@@ -81,10 +87,10 @@ def program_page(run: ProgramRun, topology: Topology | None, status: int) -> str
         "total": run.total,
         "sites": sites,
         "longest": max((size or 0 for s in sites for size in (s.crossed, s.stock)), default=0),
+        "dollars": partial(format_cost, priced=True),
         "examples": [
-            (each, each.plan and draw_traffic(each.plan.topology, _scenes_of_run(each)))
-            for each in examples
-            if each.plan or each.levels
+            (record, tree, tree and draw_traffic(tree.topology, _scenes_of_run(tree)))
+            for record, tree in zip(examples, trees, strict=True)
         ],
         "roles": {"holder": "holds data", "merger": "merges", "root": "driver"},
         "notes": dict.fromkeys([*run.all_notes, *(topology.notes if topology else ())]),
@@ -92,8 +98,18 @@ def program_page(run: ProgramRun, topology: Topology | None, status: int) -> str
     return render_page(title, render("program.html", content))
 
 
-def _scenes_of_run(record: RunRecord) -> list[Scene]:
-    comparison = beside_baseline(record.as_run, "spark")
+def _tree_of(record: Fields, topology: Topology | None) -> Plan | None:
+    """A block in the program may have had another topology. Its hosts then share one switch."""
+    if not (saved := record.get("plan")):
+        return None
+    if topology is not None:
+        with suppress(InputError):
+            return read_plan(saved, topology)
+    return read_plan(saved, topology_of_plan(saved))
+
+
+def _scenes_of_run(tree: Plan) -> list[Scene]:
+    comparison = beside_baseline(tree, "spark")
     return _scenes(comparison, "As it ran", comparison.baseline.name)
 
 

@@ -18,10 +18,11 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
-NOTES, RUNNING = "notes", "running"
-"""Files in the folder. The first exists once a driver has started, the second until it ends."""
+NOTES, FOUND = "notes", "topology.json"
+"""The driver's files. The first exists once it has started, the second if it found a topology."""
 DESTINATION = "destination"
-"""For a driver in the cluster, it holds the Hadoop path to which the folder goes at the end."""
+"""For a driver in the cluster, it names the folder of records, to which those go at the end."""
+_EXTENSIONS, _EXTENSION = "spark.sql.extensions", "aggplan.Extension"
 
 
 class Startup:
@@ -30,10 +31,8 @@ class Startup:
     def __init__(self, folder: Path) -> None:
         self._folder, self._process = folder, os.getpid()
         self._planning: ExitStack | None = None
-        self._settings: dict[str, str] = {}
         self._hadoop: Any = None
         (folder / NOTES).touch()
-        (folder / RUNNING).touch()
         # The first to be registered runs last, after any jobs in the program's own handlers.
         atexit.register(self._end)
 
@@ -55,12 +54,12 @@ class Startup:
         @wraps(original)
         def initialize(context: Any, java_conf: Any) -> Any:
             self._start()
-            # They belong together, so one that the user has set rules them all out.
-            if not any(map(java_conf.contains, self._settings)):
-                for key, value in self._settings.items():
-                    java_conf.set(key, value)
+            # A program that names its own extensions, as for Delta Lake, has replaced the list.
+            if _EXTENSION not in (extensions := java_conf.get(_EXTENSIONS, "")):
+                java_conf.set(_EXTENSIONS, f"{extensions},{_EXTENSION}".lstrip(","))
             made = original(context, java_conf)
             self._hadoop = context._jvm.org.apache.hadoop, made.hadoopConfiguration()
+            _start_recording(context._jvm)
             return made
 
         pyspark.SparkContext._initialize_context = initialize
@@ -76,24 +75,18 @@ class Startup:
         self._planning = ExitStack()
         try:
             driver = import_module("aggplan.spark.submit.driver")
-            self._settings = self._planning.enter_context(driver.planning(self._folder, self.note))
+            self._planning.enter_context(driver.planning(self._folder, self.note))
         except Exception as error:
             self.note(
-                f"The program ran as stock, because its Python ({sys.executable}) could not start "
-                f"aggplan: {error}. Install aggplan there, or set PYSPARK_PYTHON."
+                f"RDDs ran as stock, because the driver's Python ({sys.executable}) could not "
+                f"start aggplan: {error}. Install aggplan there, or set PYSPARK_PYTHON."
             )
 
     def _end(self) -> None:
         if os.getpid() != self._process:
             return
-        if self._planning is None:
-            self.note(
-                "The program made no SparkContext. If it uses Spark Connect, its queries ran as "
-                "stock, in a process that aggplan cannot reach."
-            )
-        else:
+        if self._planning is not None:
             self._planning.close()
-        (self._folder / RUNNING).unlink(missing_ok=True)
         if (self._folder / DESTINATION).exists():
             self._send_back((self._folder / DESTINATION).read_text("utf-8"))
 
@@ -101,14 +94,22 @@ class Startup:
         import shutil
 
         try:
-            if destination and self._hadoop:
-                archive = shutil.make_archive(str(self._folder), "zip", self._folder)
-                hadoop, settings = self._hadoop
-                source, target = map(hadoop.fs.Path, (Path(archive).as_uri(), destination))
-                target.getFileSystem(settings).moveFromLocalFile(source, target)
+            for file in (self._folder / NOTES, self._folder / FOUND):
+                if destination and self._hadoop and file.exists():
+                    hadoop, settings = self._hadoop
+                    target = hadoop.fs.Path(f"{destination}/{file.name}")
+                    source = hadoop.fs.Path(f"file:{file}")
+                    target.getFileSystem(settings).copyFromLocalFile(source, target)
         except Exception as error:
-            print(f"aggplan could not leave its records in {destination}: {error}", file=sys.stderr)
+            print(f"aggplan could not leave its notes in {destination}: {error}", file=sys.stderr)
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _start_recording(jvm: Any) -> None:
+    """Spark starts an extension with the first session, and a program of RDDs may make none."""
+    # If the class is missing, no record is written, and `aggplan submit` says so.
+    with suppress(Exception):
+        jvm.aggplan.Extension().apply(jvm.org.apache.spark.sql.SparkSessionExtensions())
 
 
 def _unpacked(folder: Path) -> Path:
@@ -124,18 +125,18 @@ def _unpacked(folder: Path) -> Path:
 def _take_over(folder: Path) -> None:
     """Leave the paths as they are in stock, and import the file that this one hides."""
     # A cluster manager may list a zip file twice, under two paths.
-    sys.path[:] = [each for each in sys.path if Path(each).name != folder.name]
+    sys.path[:] = [path for path in sys.path if Path(path).name != folder.name]
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     os.environ["PYTHONPATH"] = os.pathsep.join(
-        each for each in paths if Path(each).name != folder.name
+        path for path in paths if Path(path).name != folder.name
     )
     # Spark's scripts and a local master's workers also come here. Only a driver has one of these.
     is_driver = os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"}
     if is_driver and sys.version_info >= (3, 11):
         sys.meta_path.insert(0, Startup(_unpacked(folder)))
     elif is_driver and folder.is_dir():
-        reason = f"its Python ({sys.executable}) is older than 3.11"
-        (folder / NOTES).write_text(f"The program ran as stock, because {reason}.\n", "utf-8")
+        reason = f"the driver's Python ({sys.executable}) is older than 3.11"
+        (folder / NOTES).write_text(f"RDDs ran as stock, because {reason}.\n", "utf-8")
     if PathFinder.find_spec(__name__):
         del sys.modules[__name__]
         import_module(__name__)

@@ -1,5 +1,5 @@
-"""`aggplan submit`: a whole program inside `planned()`.
+"""`aggplan submit`: spark-submit with the extension's settings, and `planned()` for Python's RDDs.
 
-The command and the program's driver are two processes, which share one folder. A driver in the
-cluster gets a copy of it, and sends that back.
+The command and the program's driver are two processes. Options go one way as settings and JSON, and
+records come back as the extension's JSON Lines.
 """

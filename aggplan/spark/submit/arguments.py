@@ -1,10 +1,10 @@
 """What spark-submit will make of its arguments, as far as aggplan has to know."""
 
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from ...extension.installation import read_properties
 
 _SWITCHES = (
     *("--help", "-h", "--verbose", "-v", "--version"),
@@ -12,11 +12,17 @@ _SWITCHES = (
 )
 _AS_SETTINGS = {
     "--master": "spark.master",
+    "--remote": "spark.remote",
     "--deploy-mode": "spark.submit.deployMode",
+    "--jars": "spark.jars",
+    "--files": "spark.files",
     "--py-files": "spark.submit.pyFiles",
 }
-_FROM_VARIABLES = {"MASTER": "spark.master", "DEPLOY_MODE": "spark.submit.deployMode"}
-_PROPERTY = re.compile(r"^[ \t]*([^\s=:#!]+)[ \t]*[=:]?(.*)", re.MULTILINE)
+_FROM_VARIABLES = {
+    "MASTER": "spark.master",
+    "SPARK_REMOTE": "spark.remote",
+    "DEPLOY_MODE": "spark.submit.deployMode",
+}
 
 
 class SubmitArguments(NamedTuple):
@@ -29,7 +35,7 @@ class SubmitArguments(NamedTuple):
 
     @classmethod
     def parse(
-        cls, words: Sequence[str], environment: Mapping[str, str], home: Path
+        cls, words: Sequence[str], environment: Mapping[str, str], defaults: Path
     ) -> "SubmitArguments":
         """What is wrong with them is left for spark-submit to say."""
         start, options = 0, []
@@ -41,9 +47,9 @@ class SubmitArguments(NamedTuple):
             options.append((name, value))
             start += 1
         given = dict(options)
-        defaults = Path(environment.get("SPARK_CONF_DIR") or home / "conf") / "spark-defaults.conf"
-        has_defaults = "--properties-file" not in given or "--load-spark-defaults" in given
-        files = [*[str(defaults)] * has_defaults, given.get("--properties-file", "")]
+        files = [given.get("--properties-file", "")]
+        if "--properties-file" not in given or "--load-spark-defaults" in given:
+            files.insert(0, str(defaults))
         files += [value for name, value in options if name == "--extra-properties-file"]
         settings = {key: environment[v] for v, key in _FROM_VARIABLES.items() if v in environment}
         for file in files:
@@ -53,19 +59,22 @@ class SubmitArguments(NamedTuple):
         return cls(words, start, options, settings)
 
     @property
-    def has_remote_python_driver(self) -> bool:
-        is_python = "".join(self.words[self.start : self.start + 1]).endswith(".py")
-        return is_python and self.settings.get("spark.submit.deployMode") == "cluster"
+    def program(self) -> str | None:
+        """None where spark-submit is only asked something, as with `--version` or `--status`."""
+        return self.words[self.start] if self.start < len(self.words) else None
 
-    def with_py_file(self, file: Path) -> list[str]:
-        """Of two `--py-files`, the last wins."""
-        files = ",".join(filter(None, (file.as_uri(), self.settings.get("spark.submit.pyFiles"))))
-        return [*self.words[: self.start], "--py-files", files, *self.words[self.start :]]
+    @property
+    def is_python(self) -> bool:
+        return (self.program or "").endswith(".py")
 
+    @property
+    def has_remote_driver(self) -> bool:
+        return self.settings.get("spark.submit.deployMode") == "cluster"
 
-def read_properties(file: Path) -> dict[str, str]:
-    """The settings in a file such as spark-defaults.conf, or none if it cannot be read."""
-    with suppress(OSError):
-        text = re.sub(r"(?m)^[ \t]*[#!].*|\\\n[ \t]*", "", file.read_text("utf-8", "replace"))
-        return {key: re.sub(r"\\(.)", r"\1", v.strip()) for key, v in _PROPERTY.findall(text)}
-    return {}
+    def with_settings(self, settings: Mapping[str, str]) -> list[str]:
+        """Of two equal options, the last wins. An option such as `--jars` wins over `--conf`."""
+        options = {key: name for name, key in _AS_SETTINGS.items()}
+        added = []
+        for key, value in settings.items():
+            added += [options[key], value] if key in options else ["--conf", f"{key}={value}"]
+        return [*self.words[: self.start], *added, *self.words[self.start :]]

@@ -2,28 +2,21 @@
 
 import json
 import os
-import pickle
-import shutil
+import re
 import signal
 import venv
 from collections import Counter
 
 import numpy as np
+import psutil
 import pytest
 
 import aggplan
-from aggplan.spark.backend import sitecustomize
-from aggplan.spark.options import SparkOptions
-from aggplan.spark.submit.arguments import SubmitArguments
-from aggplan.spark.submit.driver import KEYWORDS
-from aggplan.spark.submit.journal import read_journal
-from aggplan.spark.submit.remote import RemoteDriver
-from tests.cli.test_process import wait_for
+from tests.cli.test_process import is_gone, wait_for
 
 from .running import FORCED, HOME, LOCAL, submit
 
 __all__ = ["submit"]
-pytestmark = pytest.mark.slow
 
 EXAMPLES = HOME / "examples/src/main/python"
 START = "from pyspark import SparkContext\nsc = SparkContext()\n"
@@ -39,6 +32,7 @@ fail()
 """
 
 
+@pytest.mark.slow
 def test_a_program_sees_what_it_sees_in_stock(submit):
     submit.put_on_path("sitecustomize.py", "import sys\nsys.own_site_file = True\n")
     (submit.folder / "yaml.py").write_text("MINE = 1\n")
@@ -46,183 +40,192 @@ def test_a_program_sees_what_it_sees_in_stock(submit):
     status, out, said = submit.run(arguments)
     assert (status, out) == submit.run(arguments, stock=True)[:2]
     assert status == 1 and out.endswith("KeyError: 'mine'\n")
-    assert "made no SparkContext" in said
+    assert "made no SparkSession" in said
 
 
-LONG = """\
-import atexit
+WHOLE = """\
+import atexit, sys
+from concurrent.futures import ThreadPoolExecutor
 from pyspark import SparkContext
-atexit.register(lambda: sc.parallelize([1], 1).treeReduce(max))
+from pyspark.sql import SparkSession
+atexit.register(lambda: print(sc.range(9, numSlices=9).treeReduce(max)))
+settings = {"spark.sql.shuffle.partitions": 2, "spark.sql.extensions": "own.Extension"}
+spark = SparkSession.builder.config(map=settings).getOrCreate()
+query = lambda: spark.newSession().sql("select sum(id) from range(0, 9, 1, 3)").first()[0]
+print(sys.argv[1:], ThreadPoolExecutor().submit(query).result())
+print(spark.conf.get("spark.sql.extensions"))
+spark.stop()
 sc = SparkContext()
-early = sc.parallelize("abab", 2).distinct()
-empty = sc.parallelize([], 1).partitionBy(1)
-for _ in range(1100):
-    empty.reduceByKey(max, 1)
-early.count()
-sc.stop()
-sc = SparkContext()
-sc.parallelize("abab", 2).distinct().count()
-raise KeyError("mine")
+print(sc.parallelize("ba", 2).repartition(1).count())
+for _ in range(2):
+    print(sc.parallelize("abab", 2).distinct().count())
+sys.exit(7)
 """
 
 
-def test_no_record_is_lost_to_a_long_loop_a_second_context_or_an_error(submit):
-    status, out, said = submit.run(submit.program(LONG), FORCED)
-    assert status == 1 and out.endswith("KeyError: 'mine'\n")
-    calls = Counter((each["call_site"], each["planned"]) for each in submit.records())
-    assert list(calls.items()) == [
-        (("job.py:5", True), 1),
-        (("job.py:8", False), 1100),
-        (("job.py:12", True), 1),
-        (("job.py:3", False), 1),
+@pytest.mark.cluster
+def test_every_exchange_of_every_thread_and_context_is_in_the_table(submit):
+    options = [*FORCED, "--report", "run.html"]
+    status, out, said = submit.run([*submit.program(WHOLE), "--record", "--", "a b"], options)
+    expected = "['--record', '--', 'a b'] 36\nown.Extension,aggplan.Extension\n2\n2\n2\n8\n"
+    assert (status, out) == (7, expected)
+    records = submit.records()
+    assert [(record["call_site"], record["kind"]) for record in records] == [
+        ("job.py:8", "sql"),
+        ("job.py:13", "other"),
+        ("job.py:15", "keyed"),
+        ("job.py:15", "keyed"),
+        ("job.py:5", "tree"),
     ]
-    assert "job.py:8 keyed 0 of 1,100" in said and "partitioned already" in said
+    assert re.search(r"job.py:8 sql 1 of 1 .* other 0 of 1 .* job.py:15 keyed 2 of 2 ", said)
+    assert "job.py:15" in (submit.folder / "run.html").read_text()
 
 
+EXAMPLES_IN_TURN = """\
+import json, runpy, sys
+for sys.argv in json.loads(sys.argv[1]):
+    runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+NUMBER = re.compile(r"-?\d+\.\d*(?:e-?\d+)?")
+
+
+@pytest.mark.cluster
+def test_sparks_bundled_examples_give_stocks_output(submit):
+    # Logistic regression starts from random weights.
+    submit.put_on_path("sitecustomize.py", "import numpy\nnumpy.random.seed(1)\n")
+    points = np.random.default_rng(1).normal(size=(200, 11))
+    points[:, 0] = np.sign(points[:, 1])
+    np.savetxt(submit.folder / "points.txt", points)
+    data = HOME / "data/mllib"
+    runs = [
+        [f"{EXAMPLES}/wordcount.py", f"{data}/sample_lda_data.txt"],
+        [f"{EXAMPLES}/kmeans.py", f"{data}/kmeans_data.txt", "2", "0.01"],
+        [f"{EXAMPLES}/logistic_regression.py", "points.txt", "2"],
+        [f"{EXAMPLES}/pagerank.py", f"{data}/pagerank_data.txt", "2"],
+    ]
+    arguments = ["--conf", "spark.sql.files.minPartitionNum=2"]
+    arguments += ["--conf", "spark.sql.files.openCostInBytes=1"]
+    arguments += [*submit.program(EXAMPLES_IN_TURN), json.dumps(runs)]
+    stock = submit.start(arguments, stock=True)
+    status, out, _ = submit.run(arguments, [*FORCED, "--commutative"])
+
+    def rounded_lines(text):
+        return sorted(NUMBER.sub(lambda found: f"{float(found[0]):.6g}", text).splitlines())
+
+    assert (status, rounded_lines(out)) == (0, rounded_lines(submit.finish(stock)[1]))
+    planned = {record["call_site"].split(".")[0] for record in submit.records() if record["planned"]}
+    assert planned >= {"wordcount", "kmeans", "pagerank"}
+
+
+WAITS = """\
+import time
+from aggplan.spark import last_run
+last_run()
+open("ready", "w")
+sc.range(1).foreach(lambda _: time.sleep(300))
+"""
+
+
+@pytest.mark.cluster
+def test_a_killed_command_leaves_nothing_running_and_no_folder(submit):
+    process = submit.start(submit.program(START + WAITS))
+    wait_for((submit.folder / "ready").exists)
+    started = psutil.Process(process.pid).children(recursive=True)
+    assert "java" in [child.name() for child in started]
+    process.kill()
+    wait_for(lambda: all(map(is_gone, started)))
+    assert not list(submit.folder.glob("scratch/aggplan-*"))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["^C", "TERM"]
 )
 def test_a_signal_ends_the_program_and_leaves_its_records(submit, send, number):
-    waits = "import time\nopen('ready', 'w')\nsc.range(1).foreach(lambda _: time.sleep(300))\n"
-    process = submit.start(submit.program(ONE_SHUFFLE + waits), FORCED)
+    process = submit.start(submit.program(ONE_SHUFFLE + WAITS), FORCED)
     wait_for((submit.folder / "ready").exists)
     send(process.pid, number)
     status, out, said = submit.finish(process)
     assert (status, out[:2]) == (128 + number, "2\n")
-    assert said.startswith("1 of 1 aggregation.")
-    assert submit.records()[0]["planned"]
+    assert said.startswith("1 of 1 exchange.")
 
 
-def test_warnings_stay_out_of_the_output_and_a_killed_driver_is_noted(submit):
-    (submit.folder / "racks.yaml").write_text("racks: {r1: [127.0.0.2], r2: [127.0.0.3]}\n")
-    strict = "import os, time, warnings\nwarnings.simplefilter('error', RuntimeWarning)\n"
-    arguments = submit.program(strict + ONE_SHUFFLE + "time.sleep(3)\nos._exit(3)\n")
-    status, out, said = submit.run(arguments, ["--topology", "racks.yaml"])
-    assert (status, out, len(submit.records())) == (3, "2\n", 1)
-    assert "racks.yaml does not list" in said and "may be missing" in said
+@pytest.mark.slow
+def test_a_killed_jvm_leaves_the_records_of_a_long_loop(submit):
+    loop = "for _ in range(600):\n    sc.parallelize([], 1).treeAggregate(0, max, max)\n"
+    process = submit.start(submit.program(ONE_SHUFFLE + loop + WAITS), FORCED)
+    wait_for((submit.folder / "ready").exists)
+    for child in psutil.Process(process.pid).children():
+        if child.name() == "java":
+            for doomed in [child, *child.children(recursive=True)]:
+                doomed.kill()
+    assert submit.finish(process)[0] == 128 + signal.SIGKILL
+    assert Counter(record["kind"] for record in submit.records()) == {"keyed": 1, "tree": 600}
 
 
-SETTINGS = """\
-from pyspark import SparkConf, SparkContext
-MAPPER = "spark.storage.replication.topologyMapper"
-for own in ([], [(MAPPER, "org.apache.spark.storage.DefaultTopologyMapper")]):
-    with SparkContext(conf=SparkConf().setAll(own)) as sc:
-        print(sc.getConf().get(MAPPER).split(".")[-1], sc.range(8, numSlices=4).reduce(max))
-"""
-
-
-def test_the_options_reach_the_driver_and_the_users_settings_win(submit):
-    (submit.folder / "racks.yaml").write_text("racks: {r1: [127.0.0.1], r2: [127.0.0.2]}\n")
-    chunks = [("127.0.0.1", 9), ("127.0.0.2", 9), ("127.0.0.2", 9)]
-    plan = aggplan.plan(
-        aggplan.read_topology(submit.folder / "racks.yaml"), chunks, size_model="max"
-    )
+@pytest.mark.slow
+def test_a_saved_plan_reaches_the_driver_and_warnings_stay_out_of_the_output(submit):
+    (submit.folder / "racks.yaml").write_text("racks: {r1: [127.0.0.3], r2: [127.0.0.2]}\n")
+    chunks = [("127.0.0.3", 9), ("127.0.0.2", 9), ("127.0.0.2", 9)]
+    topology = aggplan.read_topology(submit.folder / "racks.yaml")
+    plan = aggplan.plan(topology, chunks, size_model="max")
     (submit.folder / "plan.json").write_text(json.dumps(plan.to_dict()))
-    options = ["--topology", "racks.yaml", "--bandwidth", "1Gbps", "--plan", "plan.json"]
+    options = ["--topology", "racks.yaml", "--plan", "plan.json"]
     options += ["--commutative", "--no-fuse", "--report", "run.html"]
-    status, out, said = submit.run(submit.program(SETTINGS), options)
-    assert (status, out) == (0, "FileBasedTopologyMapper 7\nDefaultTopologyMapper 7\n")
-    assert "job.py:5 tree 2 of 2" in said
+    strict = "import warnings\nwarnings.simplefilter('error', RuntimeWarning)\n"
+    program = strict + START + "print(sc.range(8, numSlices=4).reduce(max))\n"
+    status, out, said = submit.run(submit.program(program), options)
+    assert (status, out) == (0, "7\n")
+    assert "job.py:5 tree 1 of 1" in said and "racks.yaml does not list" in said
     assert "As it ran" in (submit.folder / "run.html").read_text()
 
 
-WIDE_TASKS = """\
-from pyspark import TaskContext
-from aggplan.spark.backend.jvm import jvm_of
-def merge(a, b):
-    return a | b | {TaskContext.get().cpus()}
-merged = sc.range(8, numSlices=8).map(lambda _: (0, set())).reduceByKey(merge, 1)
-print(merged.values().collect(), list(jvm_of(sc).executors().values()))
-"""
-
-
-def test_tasks_of_two_cores_keep_them_and_halve_the_slots(submit):
-    arguments = ["--conf", "spark.task.cpus=2", *submit.program(START + WIDE_TASKS)]
-    assert submit.run(arguments, FORCED)[:2] == (0, "[{2}] [1]\n")
+@pytest.mark.slow
+def test_tasks_of_two_cores_keep_them(submit):
+    program = START + (
+        "from pyspark import TaskContext\n"
+        "merge = lambda a, b: a | b | {TaskContext.get().cpus()}\n"
+        "pairs = sc.range(8, numSlices=8).map(lambda _: (0, set()))\n"
+        "print(pairs.reduceByKey(merge, 1).values().collect())\n"
+    )
+    arguments = ["--conf", "spark.task.cpus=2", *submit.program(program)]
+    assert submit.run(arguments, FORCED)[:2] == (0, "[{2}]\n")
     assert submit.records()[0]["planned"]
 
 
+@pytest.mark.slow
 def test_with_push_based_shuffle_a_program_runs_as_stock(submit):
     text = ONE_SHUFFLE + "print(sc.range(9, numSlices=9).treeReduce(max))\n"
     arguments = ["--conf", "spark.shuffle.push.enabled=true", *submit.program(text)]
     status, out, said = submit.run(arguments, FORCED)
-    assert (status, out) == (0, "2\n8\n") and said.startswith("0 of 2 aggregations.")
-    assert all(each["reason"].startswith("Push-based shuffle") for each in submit.records())
+    assert (status, out) == (0, "2\n8\n") and said.startswith("0 of ")
+    reasons = {record["kind"]: record["reason"] for record in submit.records()}
+    assert all("Push-based shuffle" in reasons[kind] for kind in ("keyed", "tree"))
 
 
+@pytest.mark.slow
 def test_a_measured_topology_is_saved_and_opens(submit):
     options = ["--topology", "measure", "--prices", "aws", "--save-topology", "found.json"]
-    status, out, said = submit.run(submit.program(ONE_SHUFFLE), options)
+    status, out, said = submit.run(submit.program(ONE_SHUFFLE + "sc.stop()\n"), options)
     assert (status, out) == (0, "2\n") and "no link was measured" in said
     assert len(aggplan.read_topology(submit.folder / "found.json").hosts) == 1
 
 
-def test_a_program_with_nothing_to_plan_is_told_so(submit):
-    status, out, said = submit.run(submit.program(START + "print(sc.range(3).count())\n"))
-    assert (status, out, submit.records()) == (0, "3\n", [])
-    assert "met no aggregation to plan" in said
-
-
-def test_a_driver_that_lacks_aggplan_runs_as_stock(submit):
+@pytest.mark.slow
+def test_a_driver_that_lacks_aggplan_has_its_sql_planned(submit):
     venv.create(submit.folder / "bare")
     submit.environment["PYSPARK_PYTHON"] = str(submit.folder / "bare/bin/python")
-    status, out, said = submit.run(submit.program(ONE_SHUFFLE))
-    assert (status, out, submit.records()) == (0, "2\n", [])
-    assert "ran as stock" in said and "No module named" in said
+    query = "from pyspark.sql import SparkSession\n"
+    query += "print(SparkSession(sc).sql('select sum(id) from range(0, 9, 1, 3)').first()[0])\n"
+    status, out, said = submit.run(submit.program(ONE_SHUFFLE + query), FORCED)
+    assert (status, out) == (0, "2\n36\n")
+    assert [record["planned"] for record in submit.records()] == [False, True]
+    assert "RDDs ran as stock" in said and "No module named" in said
 
 
-def test_a_java_program_runs_as_stock(submit):
-    [jar] = (HOME / "jars").glob("hadoop-client-api-*.jar")
-    status, out, said = submit.run([*LOCAL, "--class", "org.apache.hadoop.util.VersionInfo", jar])
-    assert status == 0 and out.startswith("Hadoop 3.")
-    assert "Java, Scala or R program runs as stock" in said
-
-
-def test_a_program_for_spark_connect_runs_as_stock(submit):
-    (submit.folder / "job.py").write_text("import os\nprint(os.environ['SPARK_REMOTE'])\n")
-    status, out, said = submit.run(["--remote", "sc://127.0.0.1", "job.py"])
-    assert (status, out) == (0, "sc://127.0.0.1\n") and "Spark Connect" in said
-
-
-def labelled_points(folder):
-    rows = np.random.default_rng(1).normal(size=(200, 11))
-    rows[:, 0] = np.sign(rows[:, 1])
-    np.savetxt(folder / "points.txt", rows)
-    return "points.txt"
-
-
-@pytest.mark.parametrize(
-    ("name", "data", "arguments", "calls"),
-    [
-        ("wordcount", "sample_lda_data.txt", [], {"reduceByKey": 1}),
-        ("kmeans", "kmeans_data.txt", ["2", "0.01"], {"reduceByKey": 2}),
-        ("logistic_regression", None, ["3"], {"reduce": 3}),
-        ("pagerank", "pagerank_data.txt", ["3"], {"distinct": 1, "reduceByKey": 3}),
-    ],
-)
-def test_a_bundled_example_gives_stocks_output(submit, name, data, arguments, calls):
-    # Logistic regression starts from random weights.
-    submit.put_on_path("sitecustomize.py", "import numpy\nnumpy.random.seed(1)\n")
-    data = HOME / "data/mllib" / data if data else labelled_points(submit.folder)
-    arguments = [*LOCAL, program := EXAMPLES / f"{name}.py", data, *arguments]
-    status, out, _ = submit.run(arguments)
-    assert (status, out) == (0, submit.run(arguments, stock=True)[1]) and out
-    lines, records = program.read_text().splitlines(), submit.records()
-    sources = [lines[int(each["call_site"].removeprefix(f"{name}.py:")) - 1] for each in records]
-    assert {call: sum(f".{call}(" in line for line in sources) for call in calls} == calls
-
-
-def test_a_driver_that_gets_only_the_zip_file_plans_and_sends_its_records(submit):
-    """A driver's pod runs spark-submit in client mode, with the Python files that it was sent."""
-    (folder := submit.folder / "aggplan-submit-x").mkdir()
-    shutil.copy(sitecustomize.__file__, folder)
-    options = SparkOptions.parse(levels=["rack"], simulate_hosts=True)
-    (folder / KEYWORDS).write_bytes(pickle.dumps(options.keywords()))
-    staging = submit.folder / "staging"
-    words = ["--conf", f"spark.yarn.stagingDir={staging.as_uri()}", *submit.program(ONE_SHUFFLE)]
-    driver = RemoteDriver(SubmitArguments.parse(words, {}, HOME), folder)
-    assert submit.run(driver.arguments(), stock=True)[:2] == (0, "2\n")
-    assert not read_journal(folder)
-    assert driver.fetch(str(HOME / "bin/spark-submit"), submit.environment) == []
-    assert [entry.fields["planned"] for entry in read_journal(folder)] == [True]
-    assert not list(staging.iterdir())
+@pytest.mark.slow
+def test_a_jvm_programs_sql_is_planned(submit):
+    main = "--class", "org.apache.spark.sql.hive.thriftserver.SparkSQLCLIDriver", "spark-internal"
+    query = "-e", "select sum(id) from range(0, 9, 1, 3)"
+    status, out, said = submit.run([*LOCAL, *main, *query], FORCED)
+    assert (status, out) == (0, "36\n") and said.startswith("1 of 1 exchange.")
