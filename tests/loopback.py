@@ -84,6 +84,9 @@ class Loopback:
         for host in HOSTS:
             room = ["--cores", "2", "--memory", "2g", "--work-dir", str(self.folder / host)]
             self._start(host, "worker.Worker", *room, self.url)
+        # An application that came sooner would get two executors on one host.
+        log = self.folder / "127.0.0.1.log"
+        wait_for(lambda: log.read_text().count("Registering worker") >= len(HOSTS), "the workers")
 
     def stop(self):
         daemons = [psutil.Process(daemon.pid) for daemon in self._daemons.values()]

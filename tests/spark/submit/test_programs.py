@@ -113,7 +113,9 @@ def test_sparks_bundled_examples_give_stocks_output(submit):
         return sorted(NUMBER.sub(lambda found: f"{float(found[0]):.6g}", text).splitlines())
 
     assert (status, rounded_lines(out)) == (0, rounded_lines(submit.finish(stock)[1]))
-    planned = {record["call_site"].split(".")[0] for record in submit.records() if record["planned"]}
+    planned = {
+        record["call_site"].split(".")[0] for record in submit.records() if record["planned"]
+    }
     assert planned >= {"wordcount", "kmeans", "pagerank"}
 
 
