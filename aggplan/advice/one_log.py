@@ -17,6 +17,11 @@ from .sql.queries import advise_stages
 from .values import ApplicationAdvice
 from .work import work_of
 
+_UNMEASURED = (
+    "The run could not tell where some of its hosts were, or only simulated them. "
+    "Their exchanges are counted as stock would have sent them."
+)
+
 
 @dataclass
 class LogAdvice:
@@ -91,6 +96,8 @@ def _add(advice: LogAdvice, log: str, run: _Run, network: Network) -> None:
     stages = [] if facts.was_planned else advise_stages(run.shuffles, run.queries, hosts)
     if not (work := work_of(stages, run.records, run.queries, hosts)):
         return
+    if any(record.measured is None and record.kind != "broadcast" for record in run.records):
+        advice.remarks.append(_UNMEASURED)
     boundary, priced, notes = hosts.boundary, hosts.priced, hosts.notes
     if facts.was_planned and boundary == "host":
         # The run knew its racks, though this command does not.

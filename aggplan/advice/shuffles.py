@@ -123,10 +123,10 @@ class PlacedShuffle:
         ]
         model = GroupSizes(topology, self.held, sizes)
         shuffle = Shuffle(topology, chunks, model, self.readers, [1] * len(self.held))
-        planned = KeyedPlanner(shuffle, self._hosts.uplinks).plan("cost").traffic
-        saved = self.stock.less(self._crossing(planned)).within(self.stock)
-        has_minimum = self.facts.engine == "spark" and not self.facts.tree
-        return NOTHING if has_minimum and saved.racks < MIN_SAVING else saved
+        # That is the extension's setting, which trees and Hadoop do not go by.
+        min_saving = MIN_SAVING if self.facts.engine == "spark" and not self.facts.tree else 0
+        plan = KeyedPlanner(shuffle, self._hosts.uplinks).plan("cost", min_saving=min_saving)
+        return self.stock.less(self._crossing(plan.traffic)).within(self.stock)
 
     def _crossing(self, traffic: Traffic) -> Crossing:
         return self._hosts.crossing(traffic).times(self._times_read)

@@ -106,7 +106,15 @@ def test_every_word_after_before_is_an_earlier_log(aggplan, compare):
     assert "Give --topology" in " ".join(aggplan("advise new --before old").err.split())
 
 
-@pytest.mark.parametrize("line", ["{", "[]", '{"kind": "sql", "planned": true, "map_bytes": "x"}'])
+def test_an_exchange_that_was_not_measured_shows_no_saving(advice):
+    found = advice(application(group_by(), [recorded(None, 390 * MB, query=0)]))
+    assert found["planned_runs"][0]["cross_zone_bytes"] == 390 * MB
+    assert "counted as stock would have sent them" in found["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    "line", ["{", "[]", '{"kind": "sql", "planned": true, "cross_rack_bytes": "x"}']
+)
 def test_a_damaged_record_is_named(on_log, line):
     status, _, err = on_log(application(group_by(), [recorded(1, 1) | {"line": line}]))
     assert status == 2 and "malformed" in err

@@ -33,10 +33,16 @@ class KeyedPlanner:
         """The tiers at which a level would merge anything, lowest first."""
         return self._grouping.tiers
 
-    def plan(self, objective: str, budget: float = math.inf) -> ShufflePlan:
-        """The best choice of levels within the budget, or else the cheapest, and the reason."""
-        best, *others = sorted(self.options(objective), key=lambda p: max(p.traffic.cost, budget))
-        with_levels = next((plan for plan in (best, *others) if plan.levels), None)
+    def plan(self, objective: str, budget: float = math.inf, min_saving: float = 0) -> ShufflePlan:
+        """The best choice of levels within the budget, or else the cheapest, and the reason.
+
+        With a `min_saving`, levels must keep that many bytes off the slowest links.
+        """
+        ranked = sorted(self.options(objective), key=lambda p: max(p.traffic.cost, budget))
+        best = next(
+            p for p in ranked if not (p.levels and min_saving) or self._saved(p) >= min_saving
+        )
+        with_levels = next((plan for plan in (best, *ranked) if plan.levels), None)
         return replace(best, reason=_reason(with_levels, self._shuffle.topology.rack_noun))
 
     def options(self, objective: str) -> list[ShufflePlan]:
@@ -74,6 +80,13 @@ class KeyedPlanner:
         merges.append(Merge("reducers", root, tuple(n for n in left if n not in used), size))
         tree = price(shuffle.topology, root, shuffle.chunks, merges)
         return replace(tree, size_model=shuffle.model.name, algorithm="auto")
+
+    def _saved(self, plan: ShufflePlan) -> float:
+        """Where all is in one rack, hosts take the place of racks."""
+        hosts = {*self._grouping.cores, *self._shuffle.reducers}
+        if len(set(map(self._shuffle.topology.rack_of, hosts))) > 1:
+            return plan.stock.cross_rack_bytes - plan.traffic.cross_rack_bytes
+        return plan.stock.cross_host_bytes - plan.traffic.cross_host_bytes
 
     @cached_property
     def _options(self) -> list[ShufflePlan]:

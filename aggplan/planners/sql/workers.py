@@ -19,7 +19,7 @@ MIN_SAVING = 256 * 1024
 """The default of `spark.aggplan.minSaving`."""
 
 _SPARK = as_profile("spark")
-_SQL_SPEED = 30e6
+SQL_SPEED = 30e6
 """The bytes of compressed shuffle that one core takes through an operator in a second. Assumed."""
 _LEAST_GAIN = 0.05
 
@@ -74,7 +74,7 @@ class Workers:
 
     def working(self, size: float, hosts: Iterable[str]) -> Traffic:
         cores = sum(self.cores.get(host, 1) for host in hosts)
-        return waiting(size / (_SQL_SPEED * max(cores, 1)))
+        return waiting(size / (SQL_SPEED * max(cores, 1)))
 
     def added_stage(self, size: float = 0) -> Traffic:
         return in_sequence(self.working(size, self.cores), waiting(_SPARK.stage_startup))

@@ -24,10 +24,8 @@ class Recorded(NamedTuple):
     kind: str
     call_site: str
     planned: bool
-    map_bytes: float
     measured: Sent | None
-    """None for a broadcast that was left alone."""
-    between_hosts: float
+    """None for a broadcast that was left alone, and where the hosts' places were unknown."""
     stock: Sent
     """Modelled."""
     rack_noun: str
@@ -42,9 +40,7 @@ def read_record(application: Application, line: str) -> Recorded:
         name(record["kind"]),
         str(record.get("call_site") or ""),
         bool(record["planned"]),
-        _amount(record, "map_bytes"),
         None if record.get("cross_rack_bytes") is None else _sent(record, ""),
-        _amount(record, "cross_host_bytes"),
         _sent(record, "stock_"),
         str(record.get("rack_noun", "rack")),
     )
