@@ -253,14 +253,14 @@ def test_on_slow_links_a_second_job_halves_the_bytes_across_racks(cluster):
 
 
 @pytest.mark.slow
-def test_a_job_of_several_planned_steps(cluster, folder, texts, on_hdfs):
+def test_mrjobs_example_of_sorted_values(cluster, folder, texts, on_hdfs):
     example = "mr_next_word_stats"
     options = [*merging_on("worker1", folder), "-D", "mapreduce.job.reduces=2"]
     ran = launch(
         cluster, folder, example, *on_hdfs[:2], *options, script=with_mixin(example, folder)
     )
     assert ran.lines == run(job_in(EXAMPLES / f"{example}.py"), *texts[:2]).lines != []
-    assert [record["planned"] for record in ran.records[:2]] == [True, True]
+    assert [record["planned"] for record in ran.records] == [True, False]
 
 
 def test_a_killed_worker_costs_only_time(cluster, folder, texts, on_hdfs):
