@@ -37,8 +37,8 @@ def group_by(
         return tuple(sums.selectExpr("count(*)", "bit_xor(xxhash64(k, a, b))").collect()[0])
 
 
-def write_tpch(folder: Path, scale: float) -> dict[int, str]:
-    """Generate TPC-H's tables as Parquet, with `lineitem` in 48 files. Gives the queries."""
+def write_tpch(folder: Path, scale: float, rows_per_file: int = 12_000) -> dict[int, str]:
+    """Generate TPC-H's tables as Parquet, each in at most 24 files. Gives the queries."""
     import duckdb
 
     with duckdb.connect() as database:
@@ -46,10 +46,17 @@ def write_tpch(folder: Path, scale: float) -> dict[int, str]:
         for table in TABLES:
             (folder / table).mkdir(parents=True)
             [(rows,)] = database.execute(f"select count(*) from {table}").fetchall()
-            files = {"lineitem": PARTITIONS, "orders": PARTITIONS // 4}.get(table, 1)
+            files = max(min(rows // rows_per_file, _REDUCERS), 1)
             for number in range(files):
                 part = f"from {table} where rowid * {files} // {rows} = {number}"
                 database.sql(part).write_parquet(str(folder / table / f"{number}.parquet"))
+    return tpch_queries()
+
+
+def tpch_queries() -> dict[int, str]:
+    import duckdb
+
+    with duckdb.connect() as database:
         return dict(database.execute("from tpch_queries()").fetchall())
 
 
