@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -131,6 +131,44 @@ def await_executors(spark, without=()):
     wait_for(lambda: len(live_executors(spark) - set(without)) == len(HOSTS), "the executors")
 
 
+@contextmanager
+def flaky_tasks(spark, seed):
+    """One task in twenty fails, at most twice."""
+    with _local_properties(spark, {"faults.seed": str(seed)}):
+        yield
+
+
+@contextmanager
+def dying_executor(spark, folder, job, when):
+    """An executor dies "before" or "after" its first task of a job whose description matches."""
+    before, once = live_executors(spark), folder / "died"
+    properties = {"faults.once": str(once), "faults.job": job, "faults.when": when}
+    with _local_properties(spark, properties):
+        yield
+    assert once.exists(), f"no job matched {job}"
+    wait_for(lambda: before - live_executors(spark), "the loss of the executor")
+    await_executors(spark)
+
+
+@contextmanager
+def _local_properties(spark, properties):
+    for key, value in properties.items():
+        spark.sparkContext.setLocalProperty(key, value)
+    try:
+        yield
+    finally:
+        for key in properties:
+            spark.sparkContext.setLocalProperty(key, None)
+
+
+def _faults_jar(loopback):
+    jar, source = loopback.folder / "faults.jar", Path(__file__).with_name("Faults.scala")
+    compiler = [SPARK_HOME / "bin/spark-class", "scala.tools.nsc.Main", "-usejavacp"]
+    environment = os.environ | loopback.environment | {"JAVA_TOOL_OPTIONS": QUICK_JVM}
+    subprocess.run([*compiler, "-d", jar, source], env=environment, check=True)
+    return jar
+
+
 @pytest.fixture(scope="session")
 def loopback(tmp_path_factory):
     cluster = Loopback(tmp_path_factory.mktemp("loopback"))
@@ -145,7 +183,11 @@ def loopback(tmp_path_factory):
 def cluster_spark(loopback):
     """A session with the extension on, for `TOPOLOGY`. Its record goes to `loopback.folder`."""
     settings = loopback.settings | {
-        "spark.jars": str(extension_jar(SPARK_HOME)),
+        "spark.jars": f"{extension_jar(SPARK_HOME)},{_faults_jar(loopback)}",
+        "spark.plugins": "faults.Faults",
+        # The sizes of blocks, and so stock's partitions, then do not depend on the order of rows.
+        "spark.shuffle.compress": "false",
+        "spark.sql.codegen.cache.maxEntries": "5000",
         "spark.sql.extensions": "aggplan.Extension",
         "spark.aggplan.topology": topology_json(TOPOLOGY),
         "spark.aggplan.record": str(loopback.folder / "records"),

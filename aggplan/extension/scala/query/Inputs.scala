@@ -32,7 +32,7 @@ final class Inputs(plan: SparkPlan, app: Application, settings: Settings) {
     }
     val layout = Layout(shuffle, shares)
     val input = Input(layout, Some(layout), Some(stage), stage.outputPartitioning, kind, isLocalRead = isLocal)
-    PlannedRead.of(read, input, read.output, read.outputPartitioning, run)
+    PlannedRead(read, input)(read.output, read.outputPartitioning, run)
   }
 
   /** Spark's own plan, with the reasons that the moves gave. */

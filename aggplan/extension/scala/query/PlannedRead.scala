@@ -3,7 +3,7 @@ package org.apache.spark.sql.aggplan
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
-import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
@@ -45,13 +45,8 @@ final case class Input(
   def declining(reason: String): Input = copy(outcome = outcome.copy(declined = outcome.declined :+ reason))
 }
 
-/**
- * Reads an input of a stage in place of `child`, which is what Spark would have run.
- *
- * @param identity tells this read from one that gives other rows, so that Spark reuses only equal stages
- */
-final case class PlannedRead(child: SparkPlan, @transient identity: Any)(
-    @transient val input: Input,
+/** Reads an input of a stage in place of `child`, which is what Spark would have run. */
+final case class PlannedRead(child: SparkPlan, @transient input: Input)(
     override val output: Seq[Attribute],
     override val outputPartitioning: Partitioning,
     @transient val run: Run)
@@ -63,7 +58,7 @@ final case class PlannedRead(child: SparkPlan, @transient identity: Any)(
     Map("crossing" -> SQLMetrics.createSizeMetric(sparkContext, s"bytes ${Wording.across(run.cluster)}"))
 
   def replaced(changed: Input, columns: Seq[Attribute] = output, partitioning: Partitioning = outputPartitioning): PlannedRead =
-    PlannedRead.of(child, changed, columns, partitioning, run)
+    PlannedRead(child, changed)(columns, partitioning, run)
 
   override protected def doExecute(): RDD[InternalRow] = {
     val entry = input.shuffle.entry
@@ -77,16 +72,19 @@ final case class PlannedRead(child: SparkPlan, @transient identity: Any)(
     PlannedRead.rows(run.read(input.shuffle, input.shares, inOrder = false, metrics.get("crossing")))
   }
 
-  override protected def otherCopyArgs: Seq[AnyRef] = Seq(input, output, outputPartitioning, run)
+  /** Spark reuses a stage only if its reads give the same rows to the same tasks. */
+  override protected def doCanonicalize(): SparkPlan = {
+    val layout = Layout(input.shuffle, input.shares.map(_.copy(machines = Nil)))
+    PlannedRead(child.canonicalized, Input(layout, None, None, SinglePartition, ""))(output, outputPartitioning, run)
+  }
+
+  override protected def otherCopyArgs: Seq[AnyRef] = Seq(output, outputPartitioning, run)
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
-    PlannedRead(newChild, identity)(input, output, outputPartitioning, run)
+    PlannedRead(newChild, input)(output, outputPartitioning, run)
 }
 
 object PlannedRead {
-  def of(child: SparkPlan, input: Input, output: Seq[Attribute], partitioning: Partitioning, run: Run): PlannedRead =
-    PlannedRead(child, (input.shuffle.id, input.shares.map(_.copy(machines = Nil))))(input, output, partitioning, run)
-
   def rows(pairs: RDD[Product2[Any, Any]]): RDD[InternalRow] = pairs.mapPartitionsInternal(_.map(_._2.asInstanceOf[InternalRow]))
 
   /** The read under an operator, with or without a sort between them. */

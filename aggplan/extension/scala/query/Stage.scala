@@ -58,7 +58,7 @@ final case class Stage(run: Run, query: Query, freedom: Freedom) {
       run.write(added.shuffleDependency, source.shuffle, machines, description, Some(() => added.runtimeStatistics.rowCount.fold(0L)(_.toLong)))
     }
     val layout = Layout(written, partitions.shares.map(share => Share(None, share.range)))
-    val read = PlannedRead.of(part, input(Input(layout, None, None, keyed, source.kind)), part.output, stock.outputPartitioning, run)
+    val read = PlannedRead(part, input(Input(layout, None, None, keyed, source.kind)))(part.output, stock.outputPartitioning, run)
     if (stock.outputOrdering.isEmpty) read else SortExec(stock.outputOrdering, global = false, read)
   }
 

@@ -1,0 +1,161 @@
+"""Lost executors, inputs that change, and cancels end as they do in stock."""
+
+import threading
+
+import pytest
+
+from tests.loopback import dying_executor, wait_for
+
+from .running import as_stock, check, configured, moves_in, recorded, rows
+
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("shop")]
+
+GROUPED = "select item, sum(amount), count(*) from sales group by 1"
+JOINED = "select id, code from sales join items using (item) where maker < 5"
+SUMMED = "select maker, sum(amount) from sales join items using (item) group by 1"
+BROADCAST = "select /*+ broadcast(items) */ sum(code % 7) from sales join items using (item)"
+BUSY_ITEMS = """
+    select id from sales
+    where item in (select item from sales group by 1 having sum(amount) > 2100)"""
+
+STAGES = {
+    "sample": ("combine", GROUPED, "aggplan: sample keys"),
+    "level": ("combine", GROUPED, r"aggplan: combine in \d racks?"),
+    "filter's keys": ("filter", JOINED, "aggplan: build a filter"),
+    "filter": ("filter", JOINED, "aggplan: filter in .*"),
+    "written side": ("place", BUSY_ITEMS, "aggplan: write a side of a join"),
+    "before a join": ("combine", SUMMED, "aggplan: combine .* before the join"),
+    "copy": ("copy", BROADCAST, "aggplan: copy a broadcast .*"),
+}
+
+
+def timings(stages):
+    """CI takes each stage once. A loss before one stage is much like a loss after the last."""
+    return [
+        pytest.param(stage, when, marks=[pytest.mark.slow] if (n + m) % 2 else [])
+        for n, stage in enumerate(stages)
+        for m, when in enumerate(["before", "after"])
+    ]
+
+
+@pytest.mark.parametrize(("stage", "when"), timings(STAGES))
+def test_an_executor_dies_in_an_added_stage(spark, tmp_path, stage, when):
+    move, query, job = STAGES[stage]
+    with as_stock(spark):
+        expected = rows(spark.sql(query))
+    with recorded(spark, force=move) as records, dying_executor(spark, tmp_path, job, when):
+        assert rows(spark.sql(query)) == expected
+    assert move in moves_in(records)
+
+
+@pytest.mark.parametrize(("move", "when"), timings(["place", "combine", "filter"]))
+def test_an_executor_dies_in_the_stage_that_reads_a_moves_result(spark, tmp_path, move, when):
+    query = GROUPED if move == "combine" else JOINED
+    with as_stock(spark):
+        expected = rows(spark.sql(query))
+    with (
+        recorded(spark, force=move) as records,
+        dying_executor(spark, tmp_path, "last stage", when),
+    ):
+        frame = spark.sql(query)
+        # A second action on the same DataFrame runs only its last stage.
+        frame.collect()
+        spark.sparkContext.setJobDescription("last stage")
+        try:
+            assert rows(frame) == expected
+        finally:
+            spark.sparkContext.setJobDescription(None)
+    assert move in moves_in(records)
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        "select long(rand() * 4000) item from range(0, 300, 1, 3)",
+        "select first(item) item from items group by maker",
+        "select item from items limit 300",
+    ],
+    ids=["random", "first", "limit"],
+)
+def test_a_side_that_may_differ_is_not_copied_and_makes_no_filter(spark, side):
+    query = f"select id from sales left semi join ({side}) using (item)"
+    with recorded(spark, force="filter,place") as records:
+        assert spark.sql(query).collect()
+    sales = max(records, key=lambda record: record["map_bytes"])
+    assert not sales["planned"]
+
+
+def test_a_row_that_raises_an_error_in_stock_is_not_filtered_away(spark):
+    """No maker is left for the row, but stock compares it with its item before it learns that."""
+    query = """
+        select id from sales s
+        join items i on s.item = i.item and 1 / ((id - 77) * (i.maker + 1)) > -9
+        join (select * from makers where maker > 47) m on s.amount = m.maker"""
+    with configured(spark, {"spark.sql.ansi.enabled": "true"}):
+        for side in (as_stock(spark), recorded(spark, force="filter")):
+            with side, pytest.raises(Exception, match="DIVIDE_BY_ZERO"):
+                spark.sql(query).collect()
+
+
+def test_a_cancel_with_no_job_active_stops_the_actions_next_job_and_no_other(spark):
+    context, outcome = spark.sparkContext, []
+    bridge = context._jvm.org.apache.spark.sql.aggplan.Bridge
+
+    def work():
+        context.setJobGroup("between", "between", True)
+        vigil = bridge.vigil(context._jsc.sc())
+        vigil.start()
+        vigil.handOver()
+        started.set()
+        cancelled.wait()
+        try:
+            outcome.append(spark.range(5).count())
+        except Exception as error:
+            outcome.append(str(error))
+        outcome.append(spark.range(5).count())
+
+    started, cancelled = threading.Event(), threading.Event()
+    (thread := threading.Thread(target=work)).start()
+    started.wait()
+    context.cancelJobGroup("between")
+    cancelled.set()
+    thread.join()
+    assert "cancelled" in outcome[0]
+    assert outcome[1] == 5
+
+
+def test_a_cancel_just_as_the_sample_ends_stops_the_query(spark):
+    context, outcome = spark.sparkContext, []
+    tracker = context.statusTracker()
+
+    def work():
+        context.setJobGroup("sampled", "sampled", True)
+        try:
+            outcome.append(len(spark.sql(GROUPED).collect()))
+        except Exception as error:
+            outcome.append(str(error))
+
+    def sample_has_ended():
+        jobs = sorted(tracker.getJobIdsForGroup("sampled"))
+        return len(jobs) > 1 and tracker.getJobInfo(jobs[1]).status == "SUCCEEDED"
+
+    with configured(spark, {"spark.aggplan.levels": "executor,host,rack"}):
+        (thread := threading.Thread(target=work)).start()
+        wait_for(sample_has_ended, "the sample")
+        context.cancelJobGroup("sampled")
+        thread.join()
+    assert "cancelled" in str(outcome[0])
+
+
+def test_added_shuffles_are_removed_with_sparks_own(spark, loopback):
+    setting = "spark.sql.classic.shuffleDependency.fileCleanup.enabled"
+    if spark.version < "4.1":
+        pytest.skip("this Spark does not remove a query's shuffles")
+
+    def files():
+        return set(loopback.folder.glob("local-*/**/shuffle_*.data"))
+
+    before = files()
+    with configured(spark, {setting: "true"}):
+        assert moves_in(check(spark, SUMMED, force="filter,combine")) == {"filter", "combine"}
+    wait_for(lambda: files() <= before, "the removal of the shuffles")

@@ -1,0 +1,193 @@
+"""Which moves the extension chooses by itself, and what it leaves as stock has it."""
+
+import json
+
+import pytest
+from pyspark.sql import functions as F
+
+from .running import as_stock, check, configured, final_plan, moves_in, recorded, rows
+
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("shop")]
+
+JOINED = "select id, code from sales join items using (item)"
+
+
+def total(records, field):
+    return sum(record[field] or 0 for record in records)
+
+
+@pytest.mark.parametrize(
+    ("query", "label"),
+    [
+        ("select item, sum(amount) from sales group by 1", "Combine in 2 racks"),
+        (JOINED, "Join in place in 2 racks"),
+        (f"{JOINED} where maker = 7 order by 1 limit 5", "in place|Filter in"),
+        (
+            "select count(s.id), max(code) from items left join sales s using (item) where maker = 7",
+            "Filter in",
+        ),
+        (
+            "select item, count(id) from items left join sales using (item) group by 1",
+            "before the join",
+        ),
+        ("select item from items left anti join sales using (item)", "before the join"),
+    ],
+    ids=["aggregate", "join", "selective join", "outer join", "aggregate over a join", "anti join"],
+)
+def test_a_move_that_pays_is_made_and_its_saving_is_measured(spark, query, label):
+    with recorded(spark, enabled="false") as stock:
+        expected = rows(spark.sql(query))
+    with recorded(spark, objective="cost") as ours:
+        assert rows(spark.sql(query)) == expected
+    assert moves_in(ours)
+    assert any(part in record["reason"] for record in ours for part in label.split("|"))
+    assert total(ours, "cross_rack_bytes") < 0.6 * total(stock, "cross_rack_bytes")
+    assert all(record["cross_rack_bytes"] == record["stock_cross_rack_bytes"] for record in stock)
+
+
+def test_a_filter_travels_through_joins(spark):
+    """Only `makers` is selective, and it is joined last."""
+    query = """
+        select count(*), sum(a.amount + b.amount) from sales a join sales b using (id)
+        join items on a.item = items.item join makers using (maker) where country = 3"""
+    records = check(spark, query, objective="cost")
+    assert [record["moves"] for record in records if record["map_bytes"] > 2e6] == [["filter"]] * 2
+
+
+def test_the_streamed_side_of_a_new_broadcast_join_is_read_where_it_lies(spark):
+    with configured(spark, {"spark.sql.adaptive.autoBroadcastJoinThreshold": "200k"}):
+        records = check(spark, JOINED)
+    [sales] = [record for record in records if "where it lies" in record["reason"]]
+    assert sales["cross_rack_bytes"] < 0.1 * sales["map_bytes"]
+
+
+def test_a_skewed_partition_is_still_split(spark):
+    query = JOINED.replace(
+        "from sales", "from (select id, if(id % 2 = 0, 7, item) item from sales)"
+    )
+    skew = "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes"
+    with configured(
+        spark, {skew: "100k", "spark.sql.adaptive.advisoryPartitionSizeInBytes": "300k"}
+    ):
+        assert moves_in(check(spark, query, objective="cost")) == {"place"}
+        assert "SortMergeJoin(skew=true)" in final_plan(spark.sql(query))
+
+
+def test_a_stage_that_stock_runs_once_for_two_readers_still_runs_once(spark):
+    joined = f"(select code, count(*) n from ({JOINED}) group by 1)"
+    query = f"with t as {joined} select n from t union all select code + n from t"
+    with as_stock(spark):
+        stock = final_plan(spark.sql(query))
+    with recorded(spark, force="filter,place,combine") as records:
+        assert (
+            final_plan(spark.sql(query)).count("ReusedExchange")
+            == stock.count("ReusedExchange")
+            > 0
+        )
+    assert moves_in(records)
+
+
+def test_partition_pruning_and_buckets_stay(spark, tmp_path):
+    sales = spark.table("sales").where("id < 12000")
+    sales.withColumn("maker", F.col("item") % 5).write.partitionBy("maker").parquet(
+        str(tmp_path / "t")
+    )
+    spark.read.parquet(str(tmp_path / "t")).createOrReplaceTempView("by_maker")
+    pruned = "select /*+ broadcast(makers) */ item, sum(amount) from by_maker join makers using (maker) where country = 3 group by 1"
+    sales.coalesce(2).write.bucketBy(6, "item").mode("overwrite").saveAsTable("in_buckets")
+    bucketed = "select id, code from in_buckets join items using (item)"
+    assert moves_in(check(spark, pruned, force="filter,place,combine,copy")) == {"copy", "combine"}
+    assert not moves_in(check(spark, bucketed, force="filter,place,combine"))
+    with recorded(spark, force="copy"):
+        assert "dynamicpruningexpression(maker" in final_plan(spark.sql(pruned))
+
+
+def test_a_dataframe_that_was_collected_has_stocks_partitions_afterwards(spark):
+    def partitions(frame):
+        return frame.rdd.mapPartitions(lambda part: [sum(row.id for row in part)]).collect()
+
+    with as_stock(spark):
+        expected = partitions(spark.sql(JOINED))
+    with recorded(spark, objective="cost") as records:
+        frame = spark.sql(JOINED)
+        frame.collect()
+        assert partitions(frame) == expected
+    assert "place" in moves_in(records)
+
+
+def test_a_write_after_a_repartition_keeps_each_key_in_one_file(spark, tmp_path):
+    joined = spark.sql("select item, id, code from sales join items using (item)")
+    with recorded(spark, force="place,filter") as records:
+        joined.repartition(6, "item").write.parquet(str(tmp_path / "t"))
+    written = spark.read.parquet(str(tmp_path / "t"))
+    assert written.select("item", F.input_file_name()).distinct().count() == 4000
+    assert moves_in(records) == {"filter"}
+
+
+def test_a_small_exchange_gets_no_job_and_the_plan_says_why(spark):
+    with recorded(spark, objective="cost") as records:
+        plan = final_plan(spark.sql("select country, count(*) from makers group by 1"))
+    [record] = records
+    assert (record["kind"], record["planned"], record["jobs"]) == ("sql", False, 1)
+    assert "aggplan: left alone. Combining would save less than 262 kB." in plan
+
+
+def test_the_objective_time_declines_on_fast_links(spark):
+    topology = json.loads(spark.conf.get("spark.aggplan.topology"))
+    topology["uplinks"] = {rack: [1.25e9, 10] for rack in topology["uplinks"]}
+    query = "select item, count(id) from items left join sales using (item) group by 1"
+    records = check(spark, query, topology=json.dumps(topology))
+    assert not moves_in(records)
+    assert all(record["jobs"] == 1 for record in records)
+
+
+def test_a_filter_with_too_many_keys_is_not_made(spark):
+    assert not moves_in(check(spark, JOINED, force="filter", maxFilterKeys="100"))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"enabled": "false"},
+        {"objective": "speed"},
+        {"minSaving": "a lot"},
+        {"topology": "racks.yaml"},
+    ],
+    ids=str,
+)
+def test_switched_off_or_with_a_wrong_setting_a_query_runs_as_stock(spark, setting):
+    with recorded(spark, **setting) as records:
+        plan = final_plan(spark.sql(JOINED))
+    assert not any(record["planned"] for record in records)
+    assert "aggplan" not in plan or "no topology that `aggplan settings` wrote" in plan
+
+
+def test_the_file_has_every_exchange_with_its_dollars(spark, loopback):
+    query = """
+        select /*+ broadcast(makers) */ country, rank() over (order by sum(amount)) from sales
+        join items using (item) join makers using (maker) group by 1"""
+    with recorded(spark, objective="cost", prices="aws") as records:
+        plan = final_plan(spark.sql(query))
+    assert sorted(record["kind"] for record in records) == [
+        "broadcast",
+        "join",
+        "join",
+        "other",
+        "sql",
+    ]
+    assert len(records) == plan.count("Exchange ")
+    for record in records:
+        if record["kind"] != "broadcast":
+            assert record["cost"] == pytest.approx(
+                record["cross_rack_bytes"] * 0.02 / 2**30, abs=1e-10
+            )
+    file = loopback.folder / "records" / f"{spark.sparkContext.applicationId}.jsonl"
+    assert list(map(json.loads, file.read_text().splitlines()[-len(records) :])) == records
+
+
+def test_the_sql_tab_shows_the_bytes_across_racks(spark):
+    with recorded(spark, objective="cost") as records:
+        spark.sql(JOINED).collect()
+    store = spark._jsparkSession.sharedState().statusStore()
+    metrics = store.execution(records[0]["query"]).get().metrics().mkString("\n")
+    assert "bytes across racks" in metrics
