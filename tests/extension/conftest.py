@@ -8,6 +8,7 @@ def spark(cluster_spark):
     """With no broadcast joins, and a partition for each few kB, as large tables would have."""
     settings = {
         "spark.sql.autoBroadcastJoinThreshold": "-1",
+        "spark.sql.optimizer.runtime.bloomFilter.enabled": "false",
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": "16k",
         "spark.sql.adaptive.coalescePartitions.minPartitionSize": "2k",
     }

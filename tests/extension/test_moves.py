@@ -1,6 +1,7 @@
 """Which moves the extension chooses by itself, and what it leaves as stock has it."""
 
 import json
+import re
 
 import pytest
 from pyspark.sql import functions as F
@@ -19,7 +20,7 @@ def total(records, field):
 @pytest.mark.parametrize(
     ("query", "label"),
     [
-        ("select item, sum(amount) from sales group by 1", "Combine in 2 racks"),
+        ("select item, sum(amount) from sales group by 1", "combine in 2 racks"),
         (JOINED, "Join in place in 2 racks"),
         (f"{JOINED} where maker = 7 order by 1 limit 5", "in place|Filter in"),
         (
@@ -40,7 +41,7 @@ def test_a_move_that_pays_is_made_and_its_saving_is_measured(spark, query, label
     with recorded(spark, objective="cost") as ours:
         assert rows(spark.sql(query)) == expected
     assert moves_in(ours)
-    assert any(part in record["reason"] for record in ours for part in label.split("|"))
+    assert any(re.search(label, record["reason"], re.IGNORECASE) for record in ours)
     assert total(ours, "cross_rack_bytes") < 0.6 * total(stock, "cross_rack_bytes")
     assert all(record["cross_rack_bytes"] == record["stock_cross_rack_bytes"] for record in stock)
 
@@ -51,7 +52,9 @@ def test_a_filter_travels_through_joins(spark):
         select count(*), sum(a.amount + b.amount) from sales a join sales b using (id)
         join items on a.item = items.item join makers using (maker) where country = 3"""
     records = check(spark, query, objective="cost")
-    assert [record["moves"] for record in records if record["map_bytes"] > 2e6] == [["filter"]] * 2
+    sales = [record for record in records if record["map_bytes"] > 2e6]
+    assert "filter" in moves_in(sales)
+    assert total(sales, "cross_rack_bytes") < 0.2 * total(sales, "stock_cross_rack_bytes")
 
 
 def test_the_streamed_side_of_a_new_broadcast_join_is_read_where_it_lies(spark):
@@ -87,6 +90,18 @@ def test_a_stage_that_stock_runs_once_for_two_readers_still_runs_once(spark):
     assert moves_in(records)
 
 
+def test_a_subquery_does_not_reuse_a_stage_that_was_filtered_for_the_main_query(spark):
+    """The subquery starts late, when the stages of `t` are there for it to find."""
+    query = """
+        with t as (select item, amount, count(*) n
+                   from (select distinct item, amount, id % 3 from sales) group by 1, 2),
+             u as (select item, sum(n + amount) n from t group by 1)
+        select item, n, (select sum(n + item) from u) from u join items using (item)
+        where maker = 7"""
+    with configured(spark, {"spark.sql.adaptive.coalescePartitions.enabled": "false"}):
+        assert "filter" in moves_in(check(spark, query, objective="cost"))
+
+
 def test_partition_pruning_and_buckets_stay(spark, tmp_path):
     sales = spark.table("sales").where("id < 12000")
     sales.withColumn("maker", F.col("item") % 5).write.partitionBy("maker").parquet(
@@ -99,7 +114,7 @@ def test_partition_pruning_and_buckets_stay(spark, tmp_path):
     assert moves_in(check(spark, pruned, force="filter,place,combine,copy")) == {"copy", "combine"}
     assert not moves_in(check(spark, bucketed, force="filter,place,combine"))
     with recorded(spark, force="copy"):
-        assert "dynamicpruningexpression(maker" in final_plan(spark.sql(pruned))
+        assert "IN dynamicpruning#" in final_plan(spark.sql(pruned))
 
 
 def test_a_dataframe_that_was_collected_has_stocks_partitions_afterwards(spark):

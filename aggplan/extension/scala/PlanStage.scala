@@ -2,8 +2,7 @@ package org.apache.spark.sql.aggplan
 
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ExchangeQueryStageExec}
-import org.apache.spark.sql.execution.command.DataWritingCommandExec
+import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ExchangeQueryStageExec, ShuffleQueryStageExec}
 
 /**
  * Runs as adaptive execution creates each stage. By then the stage's inputs are written, and Spark has chosen its
@@ -23,13 +22,17 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan =
     // A session that was attached while it ran may have this rule twice.
     if (!plan.exists(_.isInstanceOf[ExchangeQueryStageExec]) || plan.exists(_.isInstanceOf[Explained])) plan
-    else app.settings().filter(_.enabled).fold(plan) { settings =>
-      Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, settings, jobs))(reason => app.orAsStock(Inputs.leftAlone(plan, app, settings, reason))(_ => plan)))
+    else {
+      lazy val query = new Query(app.sc, plan)
+      val moved = app.settings().filter(_.enabled).fold(plan) { settings =>
+        def asStock(reason: String): SparkPlan = app.orAsStock(Inputs.leftAlone(plan, app, settings, reason))(_ => plan)
+        Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, query, settings, jobs))(asStock))
+      }
+      guarded(moved, changedInputs(plan), query)
     }
 
-  private def planned(plan: SparkPlan, settings: Settings, jobs: Jobs): SparkPlan = {
+  private def planned(plan: SparkPlan, query: Query, settings: Settings, jobs: Jobs): SparkPlan = {
     if (Ledger.isStreaming(app.sc.getLocalProperties)) return Inputs.leftAlone(plan, app, settings, Ledger.Streaming)
-    val query = new Query(app.sc, plan)
     val inputs = new Inputs(plan, app, settings)
     val run = new Run(app, settings, jobs, inputs.shuffles, query.cleanUpWithQuery)
     val stage = Stage(run, query, query.freedom)
@@ -41,7 +44,7 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
         val changed = PlanStage.moves(inputs.planned(run), stage)
         if (Stage.reads(changed).exists(_.input.isChanged)) changed else inputs.unchanged(changed)
     }
-    guardedForLaterReaders(CopyBroadcasts(moved, stage), stage)
+    CopyBroadcasts(moved, stage)
   }
 
   private def obstacle(inputs: Inputs, stage: Stage): Option[String] =
@@ -51,15 +54,21 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
       else None
     }
 
-  private def guardedForLaterReaders(plan: SparkPlan, stage: Stage): SparkPlan = {
-    val own = Stage.reads(plan)
-    def differsFromStock = own.exists(_.input.outcome.moves.exists(_.name == "place")) ||
-      Lineage.nodes(plan).exists(node => node.isInstanceOf[PlannedRead] && !own.exists(_ eq node))
-    val isCollected = stage.query.caller.isLastStage && stage.query.caller.collects &&
-      !plan.isInstanceOf[DataWritingCommandExec] && !plan.isInstanceOf[BroadcastQueryStageExec]
-    stage.query.execution
-      .filter(query => isCollected && query.executedPlan.output.map(_.exprId) == plan.output.map(_.exprId) && differsFromStock)
-      .fold(plan)(Collected(plan)(_))
+  private def changedInputs(plan: SparkPlan): Seq[Int] = {
+    val exchanges = plan.collect {
+      case stage: ShuffleQueryStageExec => stage.shuffle
+      case stage: BroadcastQueryStageExec => stage.broadcast
+    }
+    exchanges.filter(_.exists(node => node.isInstanceOf[PlannedRead] || node.isInstanceOf[AfterMoves])).map(_.id)
+  }
+
+  /** Keeps a plan that is not stock's from readers that it was not made for. */
+  private def guarded(plan: SparkPlan, changedInputs: Seq[Int], query: => Query): SparkPlan = {
+    val hasOtherPartitions = Stage.reads(plan).exists(_.input.outcome.moves.exists(_.name == "place"))
+    if (changedInputs.isEmpty && !hasOtherPartitions) plan
+    else if (!query.caller.isLastStage) if (changedInputs.isEmpty) plan else AfterMoves(changedInputs, plan)
+    else if (!query.caller.collects || query.writes) plan
+    else query.execution.filter(_.executedPlan.output.map(_.exprId) == plan.output.map(_.exprId)).fold(plan)(Collected(plan)(_))
   }
 }
 

@@ -14,7 +14,7 @@ final case class JoinSide(
     isPartitioned: Boolean = false,
     resultBytes: Double = 0) {
 
-  def total: Double = bytes.values.sum
+  lazy val total: Double = bytes.values.sum
 
   def shrunk(share: Double): JoinSide = copy(bytes = Amounts.scaled(bytes, share), resultBytes = resultBytes * share)
 }
@@ -85,10 +85,10 @@ final case class JoinPlanner(cluster: Cluster, sides: Seq[JoinSide], tasks: Int,
         Some(cluster.placeOf(tier, machine)).filter(kept).getOrElse(holders.head)
       }
       val sites = holders.take(count).map(place => JoinSite(place, parts(place).keySet, parts(place).values.sum / staying.total))
-      val transfers = sites.flatMap { site =>
-        val shares = cluster.byCores(cluster.workersIn(site.place))
-        (parts(site.place) +: copied.map(_.bytes)).map(Transfer(_, shares))
-      }
+      val gathering = sites.map(site => Transfer(parts(site.place), cluster.byCores(cluster.workersIn(site.place))))
+      // One transfer for all the copies, so that the work does not grow with the square of the hosts.
+      val takers = Amounts.shares(gathering.flatMap(_.shares))
+      val transfers = gathering ++ copied.map(other => Transfer(Amounts.scaled(other.bytes, count.toDouble), takers))
       val slowest = sites.map(site => working(site.share * staying.total + copied.map(_.total).sum, cluster.workersIn(site.place)))
       InPlace(side, tier, sites, cluster.traffic(transfers) + slowest.maxBy(_.seconds) + reshuffle(staying))
     }

@@ -1,5 +1,7 @@
 package org.apache.spark.sql.aggplan
 
+import scala.collection.mutable
+
 import org.apache.spark.sql.catalyst.expressions.AttributeSet
 import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.ExchangeQueryStageExec
@@ -40,7 +42,7 @@ object FilterByKeys extends StageMove {
     if (direct.forall(source => read.input.tried(source.id)) && !own.exists(leaf => links.exists(_.of(leaf).nonEmpty))) return read.input
 
     val planner = sides.planner
-    // Sampling, building and filtering are a job each.
+    // At best no row is left, and building the filter is one more job.
     val atBest = planner.afterShrinking(side, 0) + Traffic.waiting(Cluster.StageSeconds)
     if (!isForced && !planner.isWorth(atBest)) return read.input.declining(Wording.declined(Filtering, run.cluster, run.goal, planner.traffic, atBest))
 
@@ -48,13 +50,15 @@ object FilterByKeys extends StageMove {
     val filters = new Filters(run, links, table, run.cluster.crossing(planner.traffic))
     val transferred = own.toSeq.flatMap(filters.sourcesOf(_, Set.empty, link => direct.isDefined && sides.reads.flatten.exists(_.input.stage.contains(link.source))))
     val sources = (direct.toSeq ++ transferred).filterNot(source => read.input.tried(source.id)).sortBy(_.table.rows).take(Filters.MostSources)
-    val input = read.input.copy(tried = read.input.tried ++ sources.map(_.id) + "links")
+    val input = read.input.copy(tried = read.input.tried ++ sources.map(_.id))
     if (sources.isEmpty) return input
 
     val samples = filters.sample(table, sources)
-    def traffic(chosen: Seq[Candidate]): Traffic =
-      if (chosen.isEmpty) planner.traffic
-      else planner.afterShrinking(side, share(chosen, samples.head.length)) + Traffic.total(chosen.map(c => planner.filter(c.keyCount, c.source.table.bytes)))
+    val weighed = mutable.Map(Seq.empty[Any] -> planner.traffic)
+    def traffic(chosen: Seq[Candidate]): Traffic = weighed.getOrElseUpdate(chosen.map(_.source.id), {
+      val making = chosen.map(candidate => planner.filter(candidate.keyCount, candidate.source.table.bytes))
+      planner.afterShrinking(side, share(chosen, samples.head.length)) + Traffic.total(making)
+    })
     def bestOf(candidates: Seq[Candidate]): Seq[Candidate] =
       if (isForced) candidates
       else (0 to candidates.size).flatMap(candidates.combinations).filter(chosen => chosen.isEmpty || planner.isWorth(traffic(chosen)))

@@ -9,7 +9,10 @@ import org.apache.spark.sql.execution.exchange.Exchange
 object Explanation {
   def of(sc: SparkContext, plan: SparkPlan): String = {
     val nodes = Lineage.nodes(plan)
-    val done = nodes.collect { case node: Explained => node.label }
+    val done = nodes.collect {
+      case read: PlannedRead => read.label
+      case note: Note => note.label
+    }
     val settings = Application.existing(sc).flatMap(_.settings())
     if (done.nonEmpty) done.reverse.mkString("\n")
     else if (settings.isEmpty) "Not planned: aggplan is not switched on, or one of its settings is wrong. The driver's log says which."

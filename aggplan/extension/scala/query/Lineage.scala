@@ -3,6 +3,7 @@ package org.apache.spark.sql.aggplan
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftOuter, RightOuter}
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanExec, AQEShuffleReadExec, QueryStageExec}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
@@ -16,6 +17,8 @@ import org.apache.spark.sql.types.{DoubleType, FloatType}
 
 /** What can be told of some rows from the operators that made them, down to the tables. */
 object Lineage {
+  private val Repeatable = TreeNodeTag[Boolean]("aggplan.repeatable")
+
   def nodes(plan: SparkPlan): Seq[SparkPlan] = plan +: inputs(plan).flatMap(nodes)
 
   /** Whether anything has dropped rows, so that the keys that are left may make a useful filter. */
@@ -23,7 +26,7 @@ object Lineage {
     case filter: FilterExec => Expressions.conjuncts(filter.condition).exists(!_.isInstanceOf[IsNotNull])
     case scan: FileSourceScanExec => scan.partitionFilters.exists(!_.isInstanceOf[IsNotNull])
     case join: BaseJoinExec => !Seq(LeftOuter, RightOuter, FullOuter).contains(join.joinType)
-    case _: LocalTableScanExec | _: RangeExec | _: BatchScanExec => true
+    case _: LocalTableScanExec | _: RangeExec | _: BatchScanExec | _: InMemoryTableScanExec => true
     case _ => false
   }
 
@@ -52,7 +55,7 @@ object Lineage {
         val functions = if (results.forall(_.references.subsetOf(keys))) Nil else aggregate.aggregateExpressions
         val inputs = if (functions.isEmpty) Nil else functions ++ aggregate.child.output
         functions.forall(isExact) && below(results ++ aggregate.groupingExpressions ++ inputs)
-      case cache: InMemoryTableScanExec => isRepeatable(cache.relation.cachedPlan, cache.relation.cachedPlan.outputSet)
+      case cache: InMemoryTableScanExec => isRepeatableCache(cache.relation.cachedPlan)
       case scan: BatchScanExec => scan.scan.isInstanceOf[FileScan] || scan.scan.getClass.getName.startsWith("org.apache.iceberg.")
       case scan: RDDScanExec => scan.rdd.isCheckpointed
       case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec => true
@@ -67,6 +70,13 @@ object Lineage {
     case _ => false
   })
 
+  /** The answer is kept, since each cache in a loop may read the one before it several times. */
+  private def isRepeatableCache(cached: SparkPlan): Boolean = cached.getTagValue(Repeatable).getOrElse {
+    val answer = isRepeatable(cached, cached.outputSet)
+    cached.setTagValue(Repeatable, answer)
+    answer
+  }
+
   private def isExact(function: AggregateExpression): Boolean =
     ignoresOrder(function) && (function.aggregateFunction match {
       case _: Min | _: Max => Expressions.hasExactEquality(function.dataType)
@@ -77,7 +87,6 @@ object Lineage {
     case stage: QueryStageExec => Seq(stage.plan)
     case reused: ReusedExchangeExec => Seq(reused.child)
     case adaptive: AdaptiveSparkPlanExec => Seq(adaptive.executedPlan)
-    case cache: InMemoryTableScanExec => Seq(cache.relation.cachedPlan)
     case _ => plan.children
   }
 }

@@ -44,6 +44,22 @@ final case class Note(label: String, child: SparkPlan) extends Transparent {
 }
 
 /**
+ * The top of a stage that reads stages which aggplan changed. Spark tells stages apart by their stock plans, so it would
+ * reuse this one for another part of the query, which may need the rows that a filter dropped.
+ *
+ * @param inputs the ids of those stages' exchanges
+ */
+final case class AfterMoves(inputs: Seq[Int], child: SparkPlan) extends Transparent {
+  override def label: String = "after earlier moves"
+
+  override protected def doExecute(): RDD[InternalRow] = child.execute()
+
+  override protected def doCanonicalize(): SparkPlan = copy(child = child.canonicalized)
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
+}
+
+/**
  * The top of a query that was planned for `collect`, with partitions that are not stock's.
  * A later `.rdd` or checkpoint of the same DataFrame would be given this plan again, so for those the query is run anew.
  */

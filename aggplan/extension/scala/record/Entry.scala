@@ -6,6 +6,7 @@ import scala.collection.immutable.ListMap
 import scala.collection.mutable
 
 import org.apache.spark.SparkContext
+import org.apache.spark.internal.config.STRING_REDACTION_PATTERN
 import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.util.Utils
 
@@ -104,18 +105,19 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
     val cluster = app.clusterForRecord(settings, hosts, synchronized(planningCluster))
     synchronized {
       val what = outcome.getOrElse(Outcome.unchanged(if (hasLine) "An earlier action wrote this shuffle, and it was read again." else fallback))
-      val traffic = Traffic.total(shuffles.values.map(_.take(cluster))) + meter.take()
+      val readAsStock = Traffic.total(shuffle.flatMap(shuffles.get).map(_.take(cluster)).toSeq)
+      val traffic = readAsStock + Traffic.total(shuffles.values.map(_.take(cluster))) + meter.take()
       val isMeasured = !settings.simulateHosts && (shuffle.isDefined || what.isPlanned) && app.places.knows(settings, hosts)
       val measured = Some(traffic).filter(_ => isMeasured)
       // Where nothing was done, stock would have sent just the same.
-      val stock = measured.filterNot(_ => what.isPlanned).getOrElse(what.stock)
+      val stock = measured.filterNot(_ => what.isPlanned).getOrElse(what.stock + readAsStock)
       val from = if (hasLine) reader else origin
       val levels = what.moves.flatMap(_.levels)
       val tasks = levels.map(_.tasks).sum
       val line = ListMap[String, Any](
         "engine" -> "spark",
         "query" -> from.query,
-        "description" -> from.description.map(text => Utils.redact(app.sc.conf.get(org.apache.spark.internal.config.STRING_REDACTION_PATTERN), text).take(200)),
+        "description" -> from.description.map(text => Utils.redact(app.sc.conf.get(STRING_REDACTION_PATTERN), text).take(200)),
         "thread" -> from.thread,
         "kind" -> kind,
         "shuffle" -> shuffle,
