@@ -4,8 +4,9 @@ import pickle
 import re
 import subprocess
 import sys
-from inspect import Parameter, signature
+from inspect import Parameter, get_annotations, signature, unwrap
 from pkgutil import resolve_name
+from typing import get_args
 
 import pytest
 from typer.main import get_command
@@ -84,7 +85,12 @@ FLAGS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_keeps_its_parameters(name):
     in_order, keywords = map(str.split, CALLS[name].split("*"))
-    now = signature(resolve_name(name)).parameters
+    function = resolve_name(name)
+    now = dict(signature(function).parameters)
+    if now.pop("options", None):
+        [declared] = get_args(get_annotations(unwrap(function), eval_str=True)["options"])
+        for keyword in declared.__optional_keys__:
+            now[keyword] = Parameter(keyword, Parameter.KEYWORD_ONLY, default=None)
     positional = [each.name for each in now.values() if each.kind is not Parameter.KEYWORD_ONLY]
     assert positional[: len(in_order)] == in_order
     assert set(keywords) <= now.keys()

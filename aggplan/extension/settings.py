@@ -12,7 +12,7 @@ from ..formats.topology.price_lists import PriceList
 from ..formats.topology.tiers import with_assumed_uplinks
 from ..model.plan import Plan
 from ..model.topology import Topology
-from ..planners.saved import combiner_levels
+from ..planners.saved import whole_levels
 from .build import JAR_PATTERN
 from .topology import prices_json, topology_json
 
@@ -106,12 +106,15 @@ def properties_lines(settings: Mapping[str, str]) -> list[str]:
 
 
 def _plan_json(plan: Plan) -> str:
-    """Each level's merges, with the hosts whose partial results they hold."""
+    """Each level's merges, with the hosts whose partial results they hold.
+
+    A part that skips a level is a merge of its own. Where a host is listed twice, the last counts.
+    """
     hosts_under = {chunk.id: {chunk.host} for chunk in plan.chunks}
     for merge in plan.merges:
         hosts_under[merge.id] = {host for name in merge.inputs for host in hosts_under[name]}
     levels = [
-        [{"host": merge.host, "from": sorted(hosts_under[merge.id])} for merge in level]
-        for level in combiner_levels(plan)
+        [{"host": merge.host, "from": sorted(hosts_under[merge.id])} for merge in level[::-1]]
+        for level in whole_levels(plan)
     ]
     return json.dumps(levels, separators=(",", ":"))

@@ -153,16 +153,12 @@ def _was_planned(record: Fields) -> bool:
     return bool(record["planned"])
 
 
-def _was_changed(record: Fields) -> bool:
-    return bool(record["planned"] or record["fused"])
-
-
 def _as_stock(records: Sequence[Fields], figure: str) -> float | None:
     """An exchange that was left alone ran as stock, so its measured figure is stock's."""
-    if not any(map(_was_changed, records)):
+    if not any(map(_was_planned, records)):
         return None
     return _total(
-        record.get(f"stock_{figure}" if _was_changed(record) else figure) for record in records
+        record.get(f"stock_{figure}" if _was_planned(record) else figure) for record in records
     )
 
 
@@ -173,6 +169,4 @@ def _commonest_reason(records: Sequence[Fields]) -> str:
     reason, times = reasons.most_common(1)[0] if reasons else ("", 0)
     if reason and times < len(records):
         reason = f"{count_of(times, 'exchange')}: {reason}"
-    if fused := sum(record["fused"] for record in records):
-        reason += f" Maps were fused in {count_of(fused, 'call')}."
     return reason

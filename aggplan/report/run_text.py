@@ -19,13 +19,15 @@ _LISTED_STRAYS = 10
 @as_text.register
 def describe_run(record: RunRecord) -> str:
     crossed, stock = record.cross_rack_bytes, record.stock_cross_rack_bytes
-    outcome = ("planned" if record.planned else "not planned") + ", maps fused" * record.fused
+    outcome = "planned" if record.planned else "not planned"
+    saves = stock and (record.planned or stock != crossed)
     across = f"across {record.rack_noun}s"
     facts = {
         "Aggregation": ", ".join(filter(None, (record.call_site, record.kind, outcome))),
         "Reason": record.reason,
         across.capitalize(): None if crossed is None else f"{format_size(crossed)} (measured)",
-        "As stock": f"{format_size(stock)} {across} (modelled)" if stock else None,
+        "As stock": f"{format_size(stock)} {across} (modelled)" if saves else None,
+        "Cost": _cost_fact(record),
     }
     notes = list(record.notes)
     if record.simulated_hosts:
@@ -45,8 +47,19 @@ def describe_run(record: RunRecord) -> str:
 
 
 def saving_notes(dollars: float) -> list[str]:
+    if dollars <= 0:
+        return []
     saved = format_cost(dollars, priced=True)
-    return [f'By the model, the objective "cost" would have saved up to {saved}.'] * (dollars > 0)
+    return [f'By the model, the objective "cost" would have saved up to {saved}.']
+
+
+def _cost_fact(record: RunRecord) -> str | None:
+    if record.cost is None:
+        return None
+    cost = format_cost(record.cost, priced=True)
+    if record.stock_cost is None or not record.planned:
+        return cost
+    return f"{cost}, and as stock {format_cost(record.stock_cost, priced=True)} (modelled)"
 
 
 def _tree_facts(record: RunRecord) -> dict[str, str | None]:
@@ -54,7 +67,7 @@ def _tree_facts(record: RunRecord) -> dict[str, str | None]:
     merges = [
         f"{len(record.merges):,} of {count_of(len(record.tree.chunks), 'partial result')}",
         "" if record.placed is None else f"{record.placed:.0%} on their planned host",
-        "by a plan from an earlier call" * record.reused,
+        "by a plan from an earlier call" if record.reused else "",
     ]
     measured, modelled = map(format_duration, (record.seconds, record.estimated_seconds))
     return {
@@ -75,7 +88,7 @@ def level_table(record: RunRecord) -> list[str]:
         tier = record.rack_noun if level.tier == "rack" else level.tier
         rows.append((tier, level.tasks, placed, *cells, seconds))
     lines = table(_LEVEL_HEADINGS, rows)
-    if record.kind == "broadcast":
+    if record.kind in ("broadcast", "join"):
         return lines
     left = record.map_bytes - sum(level.read - level.written for level in record.levels)
     before = format_size(record.map_bytes)
@@ -101,7 +114,9 @@ def run_summary(record: RunRecord, comparison: Comparison) -> str:
         f"Hosts are simulated: the {record.engine} engine ran every task on this machine. "
         "Sizes are measured, and the finish time is modelled."
     )
-    notes = [*[simulated] * record.simulated_hosts, *record.notes, *comparison.notes]
+    notes = [*record.notes, *comparison.notes]
+    if record.simulated_hosts:
+        notes.insert(0, simulated)
     tables = merge_table(plan, record.merges), summary_table(comparison)
     return paragraphs(fact_lines(facts), *tables, wrap_notes(notes))
 

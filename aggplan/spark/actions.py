@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from pyspark import RDD
 from pyspark.util import fail_on_stopiteration
 
+from .application import Application
 from .backend.call_sites import attributed_to, call_site, pyspark_caller
 from .options import SparkOptions
-from .record import forget_last_run, leave_record
-from .shuffle.record import stock_record
+from .record import JOURNAL
 from .tree.api import folding, pairwise, reducing, run_tree
 from .tree.forecast import key_sampler
 from .tree.placing import TreeOptions
@@ -48,13 +48,13 @@ def planned_count_by_value(options: SparkOptions, rdd: RDD[T]) -> dict[T, int]:
         return [{partition: counts}]
 
     def combine(partials: Iterable[Counts]) -> Counts:
-        inputs = {partition: own for each in partials for partition, own in each.items()}
+        inputs = {number: counts for partial in partials for number, counts in partial.items()}
         merged: Counts = {}
         first_holder: dict[T, dict[T, int]] = {}
         for partition in sorted(inputs):
-            own = merged[partition] = {}
+            first_seen_here = merged[partition] = {}
             for value, number in inputs.pop(partition).items():
-                counts = first_holder.setdefault(value, own)
+                counts = first_holder.setdefault(value, first_seen_here)
                 counts[value] = counts.get(value, 0) + number
         return merged
 
@@ -95,7 +95,7 @@ def _aggregating(
     rdd: RDD[T], zero: U, seq_op: Callable[[U, T], U], comb_op: Callable[[U, U], U]
 ) -> Callable[[TreeOptions], U]:
     def in_a_tree(tree: TreeOptions) -> U:
-        for result in run_tree(rdd, folding(zero, seq_op), pairwise(comb_op), tree, [zero]):
+        for result in run_tree(rdd, folding(zero, seq_op), pairwise(comb_op), tree):
             # Unlike `treeAggregate`, stock starts from the zero on the driver too.
             return fail_on_stopiteration(comb_op)(zero, result)
         return zero
@@ -115,9 +115,9 @@ def _run(
         return stock(rdd, *arguments)
     if options.commutative:
         return in_a_tree(TreeOptions(options, stock_is_flat=True))
-    forget_last_run()
+    JOURNAL.begin_call()
     site = call_site()._replace(function=caller or stock.__name__)
     with attributed_to(rdd.context, site):
         result = stock(rdd, *arguments)
-    leave_record(lambda: stock_record("tree", str(site), _IN_ORDER))
+    Application.of(rdd.context).record_as_stock("tree", site, _IN_ORDER)
     return result

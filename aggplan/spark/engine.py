@@ -15,16 +15,15 @@ from ..run.job import Job, Outcome, SparkInput, spread_over
 from ..run.record import RunRecord
 from ..runtime.inputs.splits import Split
 from ..runtime.spark.copies import Notices, read_copies
+from .application import Application
 from .backend.failures import SPARK_ERRORS, as_aggplan_errors
 from .backend.file_systems import file_blocks, files_at
-from .backend.interpreter import check_python
-from .backend.jvm import jvm_of
+from .backend.jvm import Jvm, Unavailable
 from .backend.session import spark_context
 from .backend.shipping import ship_aggplan
 from .options import SparkOptions
-from .tree.map_phase import MapPhase
+from .tree.call import TreeCall
 from .tree.placing import TreeOptions
-from .tree.strategy import TreeCall
 
 _POLL_SECONDS = 0.25
 
@@ -37,22 +36,26 @@ def run(job: Job, master: str | None = None) -> Outcome:
     if not job.splits and not job.spark_input:
         return _of_nothing(job)
     with spark_context(master) as context, as_aggplan_errors():
-        if not jvm_of(context).is_usable:
-            raise RunError(f"Spark {context.version} cannot follow a plan. Use --engine local.")
-        check_python(context)
+        application = Application.of(context)
+        try:
+            jvm = application.jvm
+        except Unavailable as reason:
+            raise RunError(f"{reason} Use --engine local.") from None
+        application.check_python()
         ship_aggplan(context)
         if job.spark_input:
-            return _run_on_files(context, job, job.spark_input)
+            return _run_on_files(jvm, job, job.spark_input)
         splits, run_map = context.parallelize(job.splits, len(job.splits)), job.aggregation.map
-        return _map_and_merge(context, job, splits, lambda own: [*map(run_map, own)])
+        return _map_and_merge(job, splits, lambda part: [*map(run_map, part)])
 
 
 def _of_nothing(job: Job) -> Outcome:
     return Outcome(job.aggregation.merge([]), RunRecord("spark", job.plan([], {}), (), True, 0))
 
 
-def _run_on_files(context: SparkContext, job: Job, source: SparkInput) -> Outcome:
+def _run_on_files(jvm: Jvm, job: Job, source: SparkInput) -> Outcome:
     """Spark brings each file to a task, which reads it just as it would read a local one."""
+    context = jvm.context
     files = [file for path in source.paths for file in files_at(context, path) if file.size]
     if not files:
         return _of_nothing(job)
@@ -68,8 +71,8 @@ def _run_on_files(context: SparkContext, job: Job, source: SparkInput) -> Outcom
 
     def first_table() -> Split | None:
         for file in files:
-            blocks = file_blocks(context, [file])
-            for split in blocks.mapPartitions(lambda own: read(own, lambda it: it)).collect():
+            blocks = file_blocks(jvm, [file])
+            for split in blocks.mapPartitions(lambda frames: read(frames, lambda it: it)).collect():
                 return replace(split, path=file.path)
         return None
 
@@ -79,28 +82,23 @@ def _run_on_files(context: SparkContext, job: Job, source: SparkInput) -> Outcom
         partials = read(frames, lambda split: aggregation.map(split.like(first or split)))
         return [aggregation.merge(partials)]
 
-    outcome = _map_and_merge(context, job, file_blocks(context, files), run_maps)
+    outcome = _map_and_merge(job, file_blocks(jvm, files), run_maps)
     for notice in sorted(notices.value):
         source.notify(notice)
     return outcome
 
 
-def _map_and_merge(
-    context: SparkContext, job: Job, rdd: RDD, run_maps: Callable[[Iterable[Any]], list[Any]]
-) -> Outcome:
-    jvm, aggregation = jvm_of(context), job.aggregation
-    phase = MapPhase(rdd, run_maps, aggregation.sample)
+def _map_and_merge(job: Job, rdd: RDD, run_maps: Callable[[Iterable[Any]], list[Any]]) -> Outcome:
+    jvm, aggregation = Application.of(rdd.context).jvm, job.aggregation
     hosts = spread_over(job.topology.hosts, rdd.getNumPartitions())
     options = TreeOptions(
         SparkOptions(job.topology),
-        result_limit=jvm.result_limit(),
         plan_keywords=job.plan_options,
         simulated_hosts=tuple(hosts) if jvm.is_local else (),
     )
-    watch = partial(_watched, context, job.progress)
-    [result], make_record = TreeCall(phase, aggregation.merge, options, watch=watch).run()
-    record = make_record()
-    assert record is not None
+    watch = partial(_watched, rdd.context, job.progress)
+    call = TreeCall(rdd, run_maps, aggregation.merge, aggregation.sample, options, watch)
+    [result], record = call.run()
     return Outcome(result, record)
 
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from ..errors import InputError, unknown_choice
 from ..formats import read_plan, read_topology, topology_of_plan
@@ -18,7 +18,44 @@ from .cluster import Discovery, FileName, TopologyLike, asks_to_measure, load_to
 PlanLike = Plan | Mapping[str, Any] | FileName
 
 
+class PlanOptions(TypedDict, total=False):
+    """The keywords that `planned()` and every drop-in take.
+
+    Args:
+        objective: "time" (the default), or "cost" to save bytes even where that takes longer.
+        plan: A saved plan to follow: a path, a dict or a `Plan`.
+        algorithm: "auto" (the default), or another algorithm that plans trees, such as "rech-mst".
+        budget: The highest modelled cost of an aggregation, as in 1200 or "$3.50".
+        prices: "aws", "azure", "gcp" or a file of prices, for the topology's links.
+        fuse: Whether a loop over a cached RDD may run its maps and merges as one job, by the plan
+            of its last call. It may by default.
+
+    Example:
+        >>> options = PlanOptions(objective="cost")
+        >>> tree_reduce(sc.parallelize([3, 9, 4], 3), max, **options)
+        9
+    """
+
+    objective: str | None
+    plan: PlanLike | None
+    algorithm: str
+    budget: float | str | None
+    prices: FileName | None
+    fuse: bool
+
+
+class BlockOptions(PlanOptions, total=False):
+    """The keywords that only `planned()` and `enable()` take. `planned()` describes them."""
+
+    levels: Sequence[str] | None
+    simulate_hosts: bool
+    commutative: bool
+    observe: bool
+
+
 class SparkOptions(NamedTuple):
+    """The options once they are checked, and their files read."""
+
     topology: Topology | None = None
     """It has the prices, and every host of `plan`."""
     objective: str = "time"
@@ -35,31 +72,25 @@ class SparkOptions(NamedTuple):
     """For a run with no `topology`."""
     objective_given: bool = True
 
-    @property
-    def fuses_freely(self) -> bool:
-        """Whether tasks may take partitions as they go. A saved plan names the maps it merges."""
-        return self.fuse and not self.plan
+    @classmethod
+    def of_drop_in(cls, topology: TopologyLike | None, options: PlanOptions) -> "SparkOptions":
+        _refuse_unknown(options, PlanOptions.__optional_keys__)
+        return cls.parse(topology, **options)
 
     @classmethod
     def parse(
-        cls,
-        topology: TopologyLike | None = None,
-        objective: str | None = None,
-        plan: PlanLike | None = None,
-        algorithm: str = "auto",
-        budget: float | str | None = None,
-        prices: FileName | None = None,
-        fuse: bool = True,
-        levels: Sequence[str] | None = None,
-        simulate_hosts: bool = False,
-        commutative: bool = False,
-        observe: bool = False,
+        cls, topology: TopologyLike | None = None, **options: Unpack[BlockOptions]
     ) -> "SparkOptions":
+        _refuse_unknown(options, BlockOptions.__optional_keys__)
+        objective, budget = options.get("objective"), options.get("budget")
+        plan, algorithm = options.get("plan"), options.get("algorithm", "auto")
+        levels, observe = options.get("levels"), options.get("observe", False)
+        simulate_hosts = options.get("simulate_hosts", False)
         goal = "time" if objective is None else objective
         limit = Goal.parse(goal, None if budget == math.inf else budget).budget
         if algorithm not in ALGORITHMS:
             raise unknown_choice("algorithm", algorithm, ALGORITHMS)
-        discovery = Discovery(asks_to_measure(topology), _price_list(prices))
+        discovery = Discovery(asks_to_measure(topology), _price_list(options.get("prices")))
         loaded, saved = None if discovery.measure else load_topology(topology), None
         if loaded is not None:
             loaded, discovery = read_topology(loaded, prices=discovery.prices), Discovery()
@@ -77,8 +108,20 @@ class SparkOptions(NamedTuple):
             loaded = saved.topology
         if observe and (plan is not None or levels is not None):
             raise InputError("observe runs the program as stock. Drop plan and levels.")
-        switches = fuse and not observe, _tiers(levels), simulate_hosts, commutative, observe
-        return cls(loaded, goal, saved, algorithm, limit, *switches, discovery, bool(objective))
+        return cls(
+            topology=loaded,
+            objective=goal,
+            plan=saved,
+            algorithm=algorithm,
+            budget=limit,
+            fuse=options.get("fuse", True),
+            levels=_tiers(levels),
+            simulate_hosts=simulate_hosts,
+            commutative=options.get("commutative", False),
+            observe=observe,
+            discovery=discovery,
+            objective_given=objective is not None,
+        )
 
     @property
     def network(self) -> Topology | Discovery:
@@ -89,15 +132,10 @@ class SparkOptions(NamedTuple):
         is_free = self.plan is None and self.levels is None and self.algorithm == "auto"
         return topology.priced and is_free and not self.objective_given
 
-    def keywords(self) -> dict[str, Any]:
-        """The arguments of `parse` that give these options, and name no file."""
-        given = self._asdict()
-        (measure, prices), objective_given = given.pop("discovery"), given.pop("objective_given")
-        return given | {
-            "topology": "measure" if measure else self.topology,
-            "objective": self.objective if objective_given else None,
-            "prices": prices,
-        }
+
+def _refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
+    if unknown := options.keys() - known:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
 
 
 def _price_list(prices: FileName | PriceList | None) -> PriceList | None:

@@ -1,31 +1,70 @@
-"""The records of this process's aggregations."""
+"""The records of this process's aggregations. They come from the JVM, which numbers them."""
 
+import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Iterable
 
-from ..discovery.places import Cluster
-from ..model.units import rounded
-from ..report import run_text
 from ..run.record import RunRecord
 
 KEPT_RUNS = 500
 
-MakeRecord = Callable[[], RunRecord | None]
-"""Records are made on demand, so that a program that never looks at them does not pay for them."""
 
-_all: deque[MakeRecord] = deque(maxlen=KEPT_RUNS)
-_latest: WeakKeyDictionary[threading.Thread, MakeRecord] = WeakKeyDictionary()
-_watchers: list[Callable[[MakeRecord], None]] = []
+class Journal:
+    """A record belongs to the call whose label is in its field `thread`."""
+
+    def __init__(self) -> None:
+        self._records: deque[RunRecord] = deque(maxlen=KEPT_RUNS)
+        self._read_new: Callable[[], Iterable[RunRecord]] = tuple
+        self._lock, self._thread = threading.RLock(), threading.local()
+        self._numbers = itertools.count(1)
+        self.activity = 0
+        """It grows with each call and with each record of an exchange that aggplan can plan."""
+
+    @property
+    def thread_label(self) -> str:
+        if not hasattr(self._thread, "label"):
+            self._relabel()
+        return self._thread.label
+
+    def begin_call(self) -> None:
+        """From here on, this thread's earlier records are no longer its last."""
+        self._relabel()
+        self.activity += 1
+
+    def follow(self, read_new: Callable[[], Iterable[RunRecord]]) -> None:
+        """Take records from a new context."""
+        with self._lock:
+            self._read_new = read_new
+
+    def add(self, record: RunRecord) -> None:
+        """For a record that no JVM can take."""
+        with self._lock:
+            self.read()
+            self._keep([record])
+
+    def read(self) -> list[RunRecord]:
+        with self._lock:
+            self._keep(self._read_new())
+            return list(self._records)
+
+    def _keep(self, records: Iterable[RunRecord]) -> None:
+        for record in records:
+            self._records.append(record)
+            self.activity += record.kind != "other"
+
+    def _relabel(self) -> None:
+        self._thread.label = f"{threading.current_thread().name}#{next(self._numbers)}"
+
+
+JOURNAL = Journal()
 
 
 def last_run() -> RunRecord | None:
-    """The record of this thread's latest aggregation.
+    """The record of this thread's latest aggregation, join or broadcast.
 
-    It is None if the call failed, if stock Spark built the tree, or if a keyed RDD has yet to run.
+    Of a query's several records, it is that of the last aggregation, if there is one. It is None
+    if the call failed, or if a keyed RDD or a large broadcast has yet to be used.
 
     Example:
         >>> tree_reduce(sc.parallelize(range(5), 5), max)
@@ -33,11 +72,21 @@ def last_run() -> RunRecord | None:
         >>> last_run().to_dict()["kind"]
         'tree'
     """
-    return _latest.get(threading.current_thread(), lambda: None)()
+    label = JOURNAL.thread_label
+    records = [run for run in JOURNAL.read() if run.thread == label and run.kind != "other"]
+    if not records:
+        return None
+    latest = records[-1]
+    of_its_query = (
+        run
+        for run in reversed(records)
+        if run.kind == "sql" and (run.application, run.query) == (latest.application, latest.query)
+    )
+    return latest if latest.query is None else next(of_its_query, latest)
 
 
 def runs() -> list[RunRecord]:
-    """The records of this process's last 500 aggregations, on any thread, oldest first.
+    """This process's last 500 records, from any thread, oldest first.
 
     Example:
         >>> distinct(sc.parallelize("abab", 2)).count()
@@ -45,39 +94,4 @@ def runs() -> list[RunRecord]:
         >>> runs()[-1].kind
         'keyed'
     """
-    return [record for make in _all.copy() if (record := make())]
-
-
-def on_cluster(record: RunRecord, cluster: Cluster, cost_would_save: float = 0.0) -> RunRecord:
-    """With what is known of the network on which it ran."""
-    notes = [*record.notes, *(cluster.found.notes if cluster.found else ())]
-    saving = max(rounded(cost_would_save), 0.0)
-    return replace(
-        record,
-        rack_noun=cluster.topology.rack_noun,
-        found_topology=cluster.found,
-        cost_would_save=saving,
-        notes=(*notes, *run_text.saving_notes(saving)),
-    )
-
-
-def forget_last_run() -> None:
-    _latest.pop(threading.current_thread(), None)
-
-
-def leave_record(make: MakeRecord, thread: threading.Thread | None = None) -> None:
-    """`thread` made the call, if this one did not."""
-    _latest[thread or threading.current_thread()] = make
-    _all.append(make)
-    for watcher in _watchers.copy():
-        watcher(make)
-
-
-@contextmanager
-def watching(watcher: Callable[[MakeRecord], None]) -> Iterator[None]:
-    """Tell the watcher of each record that any thread leaves during the block."""
-    _watchers.append(watcher)
-    try:
-        yield
-    finally:
-        _watchers.remove(watcher)
+    return JOURNAL.read()

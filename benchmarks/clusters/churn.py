@@ -19,7 +19,7 @@ from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
 from aggplan import read_topology
 from aggplan.run.record import RunRecord
 from aggplan.spark import planned, runs
-from aggplan.spark.backend.jvm import jvm_of
+from aggplan.spark.application import Application
 from benchmarks.lab import LabError
 from benchmarks.spark import queries
 from benchmarks.spark.cluster import SparkCluster
@@ -135,7 +135,7 @@ def _await(is_done: Callable[[], bool], what: str) -> None:
 
 
 def _hosts(context: SparkContext) -> set[str]:
-    return {executor.host for executor in jvm_of(context).executors()}
+    return {executor.host for executor in Application.of(context).jvm.executors()}
 
 
 @functools.cache

@@ -21,7 +21,7 @@ class Run(NamedTuple):
 
     @property
     def record(self) -> Any:
-        return self.records[-1]
+        return [record for record in self.records if record.kind != "other"][-1]
 
 
 @dataclass
@@ -97,7 +97,6 @@ def _shape_of(record: Any) -> str:
         added = [
             f"{n.tier}: {n.placed} of {n.tasks} placed, {n.seconds:.2f} s" for n in record.levels
         ]
-        added += ["fused"] * record.fused
         return f"{record.reason} Added stages took {record.seconds:.2f} s {added}"
     levels = [len(level) for level in record.plan.schedule.levels]
-    return f"merges by level {levels}, {record.jobs} job(s) a call" + ", fused" * record.fused
+    return f"merges by level {levels}, {record.jobs} job(s) a call"

@@ -11,7 +11,6 @@ from typing import Any
 
 from pyspark import SparkConf, SparkContext
 
-from aggplan.spark.backend.jvm import jvm_of
 from benchmarks.lab import Lab, LabError
 
 CALL_SECONDS = 600
@@ -63,7 +62,9 @@ class Driver:
 
 
 def _executor_count(context: SparkContext) -> int:
-    return len(jvm_of(context).executors())
+    """Spark lists the driver too."""
+    internals: Any = context
+    return internals._jsc.sc().getExecutorMemoryStatus().size() - 1
 
 
 def _serve(connection: Connection) -> None:

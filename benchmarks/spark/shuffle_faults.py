@@ -1,7 +1,5 @@
-"""Keyed sums that lose an executor or a host just before their added level, or in the middle."""
+"""Keyed sums that lose an executor or a host during their maps, or during their added level."""
 
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +8,6 @@ from itertools import product
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 from pyspark import SparkContext
 
@@ -23,7 +20,7 @@ from .cluster import SparkCluster
 from .driver import Driver
 from .workloads import Side, Timed, timed
 
-MOMENTS = ("before the level", "during the level")
+MOMENTS = ("during the maps", "during the level")
 WORKLOADS: dict[str, tuple[Any, ...]] = {
     "sql": (queries.group_by, "even", 480_000),
     "keyed": (workloads.keyed_sums, 100, True),
@@ -45,23 +42,12 @@ def run_whole(driver: Driver, kind: str) -> Timed:
 
 
 def run_with_loss(cluster: SparkCluster, driver: Driver, topology: Topology, loss: Loss) -> Timed:
-    """The last worker is struck, and is back when this returns.
-
-    To strike during the level, it is frozen first. The level cannot end without its map outputs.
-    """
-    folder, victim = Path(mkdtemp(dir=cluster.lab.folder)), cluster.workers[-1]
+    """The last worker is struck, and is back when this returns."""
+    mark, victim = Path(mkdtemp(dir=cluster.lab.folder), "reached"), cluster.workers[-1]
     with ThreadPoolExecutor(1) as pool:
-        call = pool.submit(driver.call, _pausing, loss.kind, topology, folder)
-        try:
-            _await((folder / "paused").exists)
-            if loss.moment == MOMENTS[1]:
-                for pid in cluster.executor_processes(victim):
-                    os.kill(pid, signal.SIGSTOP)
-                (folder / "go").touch()
-                _await((folder / "running").exists)
-        finally:
-            (cluster.lab.kill_host if loss.lost == "host" else cluster.kill_executor)(victim)
-            (folder / "go").touch()
+        call = pool.submit(driver.call, _marking_the_moment, loss, topology, mark)
+        _await(mark.exists)
+        (cluster.lab.kill_host if loss.lost == "host" else cluster.kill_executor)(victim)
         outcome = call.result()
     if loss.lost == "host":
         cluster.start_workers(victim)
@@ -80,31 +66,27 @@ def shuffle_faults(bench: Bench) -> None:
         print(f"  {', '.join(loss):40}{seconds:6.1f} s, exact; {records[0]!r}", flush=True)
 
 
-def _pausing(context: SparkContext, kind: str, topology: Topology, folder: Path) -> Timed:
-    tracker = context.statusTracker()
+def _marking_the_moment(context: SparkContext, loss: Loss, topology: Topology, mark: Path) -> Timed:
+    internals: Any = context
+    tracker, store = context.statusTracker(), internals._jsc.sc().statusStore()
 
-    def has_running_tasks() -> bool:
-        stages = map(tracker.getStageInfo, tracker.getActiveStageIds())
-        return any(stage and stage.numActiveTasks for stage in stages)
+    def is_the_moment(job: Any) -> bool:
+        if loss.moment == MOMENTS[0]:
+            return job.numCompletedTasks() > job.numTasks() / 2
+        return "aggplan: combine" in job.description().toString()
 
-    def tell_when_running() -> None:
-        _await(has_running_tasks)
-        (folder / "running").touch()
+    def watch() -> None:
+        _await(lambda: any(is_the_moment(store.job(n)) for n in tracker.getActiveJobsIds()))
+        mark.touch()
 
-    def pause(*_: Any) -> None:
-        if not (folder / "paused").exists():
-            (folder / "paused").touch()
-            _await((folder / "go").exists)
-            threading.Thread(target=tell_when_running, daemon=True).start()
-
-    workload, *options = WORKLOADS[kind]
-    with patch("aggplan.spark.shuffle.combining.check_each_block_is_read_once", pause):
-        return timed(context, workload, Side("aggplan", 2, topology, ("rack",)), *options)
+    threading.Thread(target=watch, daemon=True).start()
+    workload, *options = WORKLOADS[loss.kind]
+    return timed(context, workload, Side("aggplan", 2, topology, ("rack",)), *options)
 
 
 def _await(has_happened: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     while not has_happened():
         if time.monotonic() > deadline:
-            raise LabError("the sum did not reach its added level")
+            raise LabError("the sum did not reach the moment of the loss")
         time.sleep(0.02)

@@ -148,7 +148,7 @@ def _settled_records(bench: Bench, size: int, is_cached: bool) -> list[Any]:
 
 
 def _settle(bench: Bench, size: int) -> None:
-    """The first calls of a loop, in which the plan is made and the maps are timed."""
+    """The first calls of a loop, in which the plan is made and checked."""
     bench.measure([bench.aggplan], workloads.vectors, size, True, repeats=2)
 
 

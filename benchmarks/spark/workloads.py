@@ -16,7 +16,7 @@ from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame
 
 from aggplan import Topology
-from aggplan.spark import planned, record
+from aggplan.spark import planned, runs
 
 PARTITIONS = 48
 EXECUTORS = 12
@@ -31,7 +31,6 @@ class Side(NamedTuple):
     depth: int = 2
     topology: Topology | None = None
     levels: tuple[str, ...] | None = None
-    fuse: bool = True
 
     def __str__(self) -> str:
         return self.kind if self.topology else f"{self.kind}, depth {self.depth}"
@@ -44,7 +43,7 @@ class Side(NamedTuple):
     def planning(self) -> AbstractContextManager[None]:
         if self.topology is None:
             return nullcontext()
-        return planned(self.topology, levels=self.levels, fuse=self.fuse)
+        return planned(self.topology, levels=self.levels)
 
     def input(self, data: Data) -> Data:
         return data.coalesce(EXECUTORS) if self.kind == "coalesce" else data
@@ -58,10 +57,11 @@ class Timed(NamedTuple):
 
 
 def timed(context: SparkContext, workload: Callable[..., Any], side: Side, *options: Any) -> Timed:
-    record._all.clear()
+    earlier = {run.number for run in runs()}
     started = time.perf_counter()
     answer = workload(context, side, *options)
-    return Timed(time.perf_counter() - started, answer, record.runs())
+    seconds = time.perf_counter() - started
+    return Timed(seconds, answer, [run for run in runs() if run.number not in earlier])
 
 
 def vectors(context: SparkContext, side: Side, size: int, cached: bool = False) -> str:

@@ -102,4 +102,4 @@ def test_a_saved_plan_lists_the_hosts_under_each_merge_below_the_root():
     chunks = [("h05", 30), ("h06", 20), ("h01", 40)]
     plan = library.plan(topology, chunks, "h01", "max", "cost")
     levels = json.loads(option_values(plan=plan)["plan"])
-    assert levels == [[{"host": "h05", "from": ["h05", "h06"]}]]
+    assert levels == [[{"host": "h01", "from": ["h01"]}, {"host": "h05", "from": ["h05", "h06"]}]]

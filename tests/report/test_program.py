@@ -61,12 +61,6 @@ def test_the_total_has_every_exchange_and_no_saving_is_shown_for_one_left_alone(
     ]
 
 
-def test_fused_maps_are_told_of_where_no_level_was_added():
-    fused = replace(STOCK, fused=True)
-    assert "- Too small. Maps were fused in 2 calls." in lines_of(fused, STOCK, fused)
-    assert "not planned, maps fused" in str(fused)
-
-
 def test_a_long_table_keeps_the_largest_call_sites_and_adds_up_the_rest():
     lines = lines_of(*(replace(STOCK, call_site=f"job.py:{n}", map_bytes=n) for n in range(30)))
     sites = [line.split()[0] for line in lines if line.startswith("job.py")]

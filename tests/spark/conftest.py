@@ -85,7 +85,7 @@ def counted(sc):
         tracker = sc.statusTracker()
         jobs = [tracker.getJobInfo(job) for job in tracker.getJobIdsForGroup(group)]
         stages = map(tracker.getStageInfo, {stage for job in jobs for stage in job.stageIds})
-        work.jobs = len(jobs)
-        work.stages = sum(1 for stage in stages if stage and stage.numCompletedTasks)
+        ran = {stage.stageId for stage in stages if stage and stage.numCompletedTasks}
+        work.jobs, work.stages = len(jobs), len(ran)
 
     return count

@@ -1,21 +1,17 @@
 """Placement and failures on a real standalone cluster: two racks, three workers."""
 
-import os
-import signal
 import sys
 import zlib
 from collections import Counter
 from itertools import product
 from operator import add
-from pathlib import Path
 
 import numpy as np
 import pytest
-from pyspark import StorageLevel, TaskContext
+from pyspark import StorageLevel
 
 from aggplan import read_topology
-from aggplan.spark import last_run, planned, tree_aggregate
-from aggplan.spark.tree.fusion import Fusion
+from aggplan.spark import last_run, tree_aggregate
 from benchmarks.lab import why_unavailable
 from benchmarks.spark import queries, shuffle_faults, workloads
 from benchmarks.spark.cluster import HEAD, PROJECT, spark_cluster
@@ -31,10 +27,7 @@ TOPOLOGY = read_topology(TOPOLOGY_FILE)
 SUM = Sum(TOPOLOGY, 12, 1_000_000)
 ROWS = 12_000_000
 LOSSES = [
-    pytest.param(
-        shuffle_faults.Loss(*loss),
-        marks=[pytest.mark.slow] * (loss != ("sql", "executor", "during the level")),
-    )
+    shuffle_faults.Loss(*loss)
     for loss in product(shuffle_faults.WORKLOADS, ("executor", "host"), shuffle_faults.MOMENTS)
 ]
 
@@ -43,10 +36,6 @@ LOSSES = [
 def cluster():
     with spark_cluster(TOPOLOGY, cores=1) as cluster:
         yield cluster
-
-
-def always_fuse(context):
-    Fusion.pays = True
 
 
 def imported_on_executors(context):
@@ -76,24 +65,6 @@ def sum_of_cached(context, size):
     return total[0], last_run()
 
 
-def count_with_a_death(context, keyed, mark):
-    def names(number):
-        is_extra_turn = TaskContext.get().taskAttemptId() >= 1 << 30
-        if is_extra_turn and number > 8 and not mark.exists():
-            mark.touch()
-            daemon = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()
-            os.kill(int(daemon[1]), signal.SIGKILL)
-        return [number, "all"]
-
-    seen = context.parallelize(range(24), 24).flatMap(names)
-    with planned(TOPOLOGY):
-        if keyed:
-            counts = seen.map(lambda name: (name, 1)).reduceByKey(add, 3).collectAsMap()
-        else:
-            counts = seen.map(lambda name: Counter([name])).treeReduce(add)
-    return counts, last_run()
-
-
 def check_broadcast(cluster, driver, tiers):
     size, side = 2_000_000, workloads.Side("aggplan", topology=TOPOLOGY)
     before = cluster.lab.traffic()
@@ -114,20 +85,20 @@ def read_broadcast(context, side, size):
     return set(sums) == {zlib.crc32(noise)}
 
 
-def planned_as_stock(cluster, driver, workload, *options, fuse=False):
+def planned_as_stock(cluster, driver, workload, *options):
     """The record, the links' bytes, and stock's. Only bytes count, so links run at full speed."""
     cluster.lab.unshape()
     try:
         start = cluster.lab.traffic()
         stock = driver.call(workloads.timed, workload, workloads.Side("stock"), *options)
-        side = workloads.Side("aggplan", topology=TOPOLOGY, fuse=fuse)
+        side = workloads.Side("aggplan", topology=TOPOLOGY)
         before = cluster.lab.traffic()
         _, answer, [record, *_] = driver.call(workloads.timed, workload, side, *options)
         crossed = (cluster.lab.traffic() - before).cross_rack
     finally:
         cluster.lab.shape()
     assert answer == stock.answer
-    assert record.fused if fuse else record.planned
+    assert record.planned
     assert record.placed == 1
     return record, crossed, (before - start).cross_rack
 
@@ -168,27 +139,27 @@ class TestOneApplication:
     ):
         size = 1_000_000
         driver.call(cache_twice)
-        for _ in range(2):
+        for jobs in (2, 1):
             before = cluster.lab.traffic()
             total, record = driver.call(sum_of_cached, size)
             crossed = (cluster.lab.traffic() - before).cross_rack
-            assert (total, record.jobs) == (sum(range(12)), 1)
+            assert (total, record.jobs) == (sum(range(12)), jobs)
             assert record.cross_rack_bytes == pytest.approx(size, rel=0.01)
             # The rest is Spark's own messages, and the tasks.
             assert size <= crossed <= 1.6 * size
         assert record.reused
         driver.call(uncache)
 
+    @pytest.mark.slow
     def test_a_loop_that_loses_an_executor_in_a_merge_is_exact_and_plans_again(
         self, cluster, driver
     ):
         loop = SUM._replace(cached=True)
-        driver.call(always_fuse)
         before = [driver.call(checked_sum, loop) for _ in range(2)]
         hit, _ = struck(cluster, driver, loop, MOMENTS[1], cluster.kill_executor)
-        after = [driver.call(checked_sum, loop) for _ in range(2)]
+        after = [driver.call(checked_sum, loop) for _ in range(3)]
         assert all(outcome.exact for outcome in [*before, hit, *after])
-        assert [outcome.record.reused for outcome in before + after] == [False, True] * 2
+        assert not before[0].record.fused and not after[0].record.reused
         for record in (before[-1].record, after[-1].record):
             assert (record.jobs, record.fused, record.placed) == (1, True, 1)
 
@@ -204,30 +175,18 @@ class TestOneApplication:
         record, crossed, _ = planned_as_stock(cluster, driver, *work)
         assert record.cross_rack_bytes < crossed < record.stock_cross_rack_bytes / 3
 
-    def test_fused_maps_write_each_key_once(self, cluster, driver):
-        work = queries.group_by, "even", 2_400_000
-        record, crossed, as_stock = planned_as_stock(cluster, driver, *work, fuse=True)
-        assert record.cross_rack_bytes < crossed < as_stock / 3
-
     def test_a_shuffles_record_says_what_crossed_with_replicated_input(self, cluster, driver):
         # A record leaves out Spark's own megabyte of messages, so this shuffle is ten times that.
         record, crossed, _ = planned_as_stock(cluster, driver, queries.group_by, "Zipf", ROWS, True)
         assert record.cross_rack_bytes == pytest.approx(crossed, rel=0.2)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("loss", LOSSES, ids=" ".join)
     def test_a_shuffle_that_loses_a_worker_is_exact(self, cluster, driver, loss):
         stock = shuffle_faults.run_whole(driver, loss.kind)
         _, answer, records = shuffle_faults.run_with_loss(cluster, driver, TOPOLOGY, loss)
         assert answer == stock.answer
         assert records[0].planned
-
-    @pytest.mark.slow
-    @pytest.mark.parametrize("keyed", [False, True], ids=["tree", "keyed"])
-    def test_an_executor_that_dies_in_a_fused_task_loses_no_partition(self, cluster, driver, keyed):
-        mark = cluster.lab.folder / f"died-{keyed}"
-        counts, record = driver.call(count_with_a_death, keyed, mark)
-        assert mark.exists() and record.fused
-        assert counts == {"all": 24} | dict.fromkeys(range(24), 1)
 
     @pytest.mark.slow
     @pytest.mark.parametrize("moment", MOMENTS)

@@ -18,22 +18,12 @@ from aggplan.spark import last_run, planned, reduce_by_key, tree_aggregate, tree
 from aggplan.spark.backend.jvm import Executor
 from aggplan.spark.options import SparkOptions
 from aggplan.spark.tree.forecast import SizeForecast
-from aggplan.spark.tree.fusion import Fusion
 from aggplan.spark.tree.placing import TreeOptions, place
 
-from .tree.test_planning import LAB, WORKERS, Facts
+from .tree.test_planning import LAB, WORKERS, surveyed
 
 MB = 1_000_000
 SAVED = aggplan.plan(LAB, [(host, MB) for host in WORKERS], "head", "max", "cost")
-
-
-class Cluster(Facts):
-    def __init__(self, hosts, driver_host):
-        super().__init__(driver_host)
-        self.homes = [Executor(host, str(number)) for number, host in enumerate(hosts)]
-
-    def executors(self):
-        return dict.fromkeys(self.homes, 1)
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +32,13 @@ def no_dns(monkeypatch):
 
 
 def placed(hosts=WORKERS, driver="head", topology=LAB, **options):
-    cluster, asked = Cluster(hosts, driver), SparkOptions.parse(topology, **options)
-    forecast = SizeForecast((MB,) * len(hosts) * 3)
-    return place(cluster, cluster.homes * 3, (), forecast, TreeOptions(asked))
+    asked = SparkOptions.parse(topology, **options)
+    homes = [Executor(host, str(number)) for number, host in enumerate(hosts)]
+    cluster, forecast = (
+        surveyed(hosts, asked.topology, driver),
+        SizeForecast((MB,) * len(hosts) * 3),
+    )
+    return place(cluster, homes * 3, homes, forecast, TreeOptions(asked))
 
 
 @pytest.mark.parametrize(
@@ -141,10 +135,9 @@ def test_a_shuffle_follows_a_plan_whose_parts_skip_levels(sc):
     pairs = sc.parallelize(range(700), 7).map(lambda n: (n % 10, n))
     with planned(LAB, plan=saved, simulate_hosts=True, budget=0):
         sums = pairs.reduceByKey(add, 2)
-    with pytest.warns(RuntimeWarning, match="the budget is 0"):
-        assert sums.collectAsMap() == {key: sum(range(key, 700, 10)) for key in range(10)}
+    assert sums.collectAsMap() == {key: sum(range(key, 700, 10)) for key in range(10)}
     record = last_run()
-    assert (record.planned, record.reason) == (True, "It follows the saved plan.")
+    assert record.planned and "The plan was given." in record.reason
     assert [level.tasks for level in record.levels] == [6, 4]
     assert "the budget is 0" in record.notes[0]
 
@@ -153,18 +146,6 @@ def test_a_shuffle_says_that_an_algorithm_for_one_root_does_not_plan_it(sc):
     sums = reduce_by_key(sc.parallelize([(1, 2), (1, 3)], 2), add, algorithm="camh")
     assert sums.collect() == [(1, 5)]
     assert "camh plans for one root" in last_run().notes[0]
-
-
-def test_a_loop_follows_an_earlier_plan_and_fuses_only_if_it_may(sc, cache, monkeypatch):
-    monkeypatch.setattr(Fusion, "pays", True)
-    rdd, zero = cache(sc.parallelize(range(6), 6).map(int)), np.zeros(20_000)
-    assert tree_aggregate(rdd, zero, add, add, algorithm="rech-mst")[0] == 15
-    first = last_run()
-    assert tree_aggregate(rdd, zero, add, add, plan=first.plan.to_dict(), fuse=False)[0] == 15
-    assert (first.fused, last_run().fused, last_run().jobs) == (True, False, 1)
-    assert last_run().plan.merges == first.plan.merges
-    with pytest.raises(InputError, match="Drop final_on_executor"):
-        tree_reduce(rdd, add, plan=first.plan, final_on_executor=True)
 
 
 @pytest.mark.slow
@@ -179,3 +160,25 @@ def test_a_plan_saved_from_a_run_opens_in_simulate(sc, tmp_path, hosts):
     done = subprocess.run([sys.executable, *command.split()], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["finish_time"] >= 0
+
+
+def test_a_loop_follows_an_earlier_plan_and_takes_one_job_only_if_it_may(sc, cache):
+    rdd, zero = cache(sc.parallelize(range(6), 6).map(int)), np.zeros(20_000)
+
+    def record(**options):
+        assert tree_aggregate(rdd, zero, add, add, **options)[0] == 15
+        return last_run()
+
+    first = record(algorithm="rech-mst")
+    for fuse, jobs in ((True, 1), (False, 2)):
+        _, second = (record(plan=first.plan, fuse=fuse) for _ in range(2))
+        assert (second.fused, second.jobs, second.plan.merges) == (fuse, jobs, first.plan.merges)
+    with pytest.raises(InputError, match="Drop final_on_executor"):
+        tree_reduce(rdd, add, plan=first.plan, final_on_executor=True)
+
+
+def test_a_keyword_that_a_call_does_not_take_is_refused(sc):
+    with pytest.raises(TypeError, match="'objectiv'"), planned(objectiv="cost"):
+        pass
+    with pytest.raises(TypeError, match="'levels'"):
+        reduce_by_key(sc.emptyRDD(), add, levels=["rack"])

@@ -11,11 +11,12 @@ import pytest
 from pyspark import sql, status
 
 from aggplan import spark
+from aggplan.spark.options import BlockOptions
 
 PACKAGE = Path(spark.__file__).parent
 
 TUPLE_NAMES = {"_asdict", "_fields", "_make", "_replace"}
-WAYS_INTO_JAVA = {"JavaObject", "java_class", "scala", "utilities"}
+WAYS_INTO_JAVA = {"JavaObject", "package", "scala"}
 SPARK_CLASSES = (
     *(pyspark.RDD, pyspark.SparkContext, pyspark.SparkConf, pyspark.TaskContext),
     *(sql.SparkSession, sql.DataFrame, status.StatusTracker),
@@ -63,13 +64,15 @@ def test_only_the_backend_touches_private_spark_names():
 
 
 @pytest.mark.parametrize("name", spark.__all__)
-def test_a_public_docstring_has_its_parameters_and_an_example_that_runs(sc, name):
-    function = getattr(spark, name)
-    text, parameters = inspect.getdoc(function), inspect.signature(function).parameters
-    assert "Example:" in text
-    assert not parameters or ("Args:" in text and "Raises:" in text)
-    assert [each for each in parameters if f"\n    {each}: " not in text] == []
+def test_a_public_docstring_has_an_example_that_runs(sc, name):
+    text = inspect.getdoc(getattr(spark, name))
     names = {each: getattr(spark, each) for each in spark.__all__} | {"sc": sc}
     example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
     failed, tried = doctest.DocTestRunner().run(example)
     assert tried and not failed
+
+
+def test_every_option_is_described_once():
+    text = inspect.getdoc(spark.planned) + inspect.getdoc(spark.PlanOptions)
+    described = re.findall(r"^    ([a-z_]+): ", text, re.MULTILINE)
+    assert sorted(described) == sorted(["topology", "all_threads", *BlockOptions.__annotations__])

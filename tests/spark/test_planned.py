@@ -1,3 +1,4 @@
+import json
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +7,8 @@ from operator import add, attrgetter
 import pytest
 from pyspark import RDD
 
-from aggplan.spark import last_run, planned
+from aggplan.run.record import RunRecord
+from aggplan.spark import disable, enable, last_run, planned, runs
 
 
 def test_planned_changes_stock_calls_in_its_thread_only(sc):
@@ -77,3 +79,55 @@ def test_a_block_that_met_nothing_to_plan_says_so(sc):
     assert caught.pop(RuntimeWarning).filename == __file__
     with warnings.catch_warnings(action="error", category=RuntimeWarning), planned():
         made_before.reduceByKey(add)
+
+
+def test_any_action_or_write_is_recorded_under_its_own_line(spark, tmp_path):
+    def counts():
+        return spark.range(0, 9, 1, 3).selectExpr("id % 2 k").groupBy("k").count()
+
+    actions = [
+        lambda frame: frame.orderBy("k").show(),
+        lambda frame: frame.write.parquet(str(tmp_path / "out")),
+        lambda frame: list(frame.toLocalIterator()),
+        lambda frame: spark.sql("create table sites using json as select * from {f}", f=frame),
+    ]
+    with planned(levels=["rack"], simulate_hosts=True):
+        for action in actions:
+            action(counts())
+            site = f"test_planned.py:{action.__code__.co_firstlineno}"
+            assert (last_run().kind, last_run().call_site) == ("sql", site)
+        spark.sql("drop table sites")
+    assert [spark.sparkContext.getLocalProperty(f"aggplan.{k}") for k in ("block", "site")] == [
+        None,
+        None,
+    ]
+
+
+def test_enable_plans_every_thread_until_disable(spark):
+    def record():
+        assert spark.range(0, 9, 1, 3).groupBy().sum().first()[0] == 36
+        return last_run()
+
+    def on_a_new_thread():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(record).result()
+
+    stock = RDD.treeAggregate
+    try:
+        for tier in ("host", "rack"):
+            enable(levels=[tier], simulate_hosts=True)
+            assert [level.tier for level in on_a_new_thread().levels] == [tier]
+    finally:
+        disable()
+    assert on_a_new_thread() is None and RDD.treeAggregate is stock
+
+
+def test_a_record_is_the_same_after_its_json_is_read_again(sc):
+    with planned(levels=["rack"], simulate_hosts=True):
+        sc.parallelize(range(6), 6).treeReduce(add)
+        sc.parallelize("abab", 4).distinct().count()
+    assert [record.kind for record in runs()[-2:]] == ["tree", "keyed"]
+    for record in runs()[-2:]:
+        fields = json.loads(json.dumps(record.to_dict()))
+        assert RunRecord.from_dict(fields | {"later": 1}).to_dict() == fields
+        assert fields["application"] == sc.applicationId

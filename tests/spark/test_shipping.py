@@ -8,7 +8,6 @@ from operator import add
 from pyspark.serializers import CloudPickleSerializer
 
 from aggplan.spark import distinct, last_run, planned, runs, tree_aggregate, tree_reduce
-from aggplan.spark.tree.fusion import Fusion
 
 LOAD = """
 import pickle, sys
@@ -27,7 +26,6 @@ def test_every_task_loads_where_aggplan_cannot_be_imported(sc, cache, monkeypatc
 
     data = cache(sc.parallelize(range(3), 3))
     monkeypatch.setattr(CloudPickleSerializer, "dumps", noted)
-    monkeypatch.setattr(Fusion, "pays", True)
     assert tree_reduce(data, add) == 3
     assert [tree_aggregate(data, 0, add, add, final_on_executor=True) for _ in "12"] == [3, 3]
     assert last_run().fused

@@ -30,6 +30,8 @@ final class Settings(lookup: String => Option[String]) {
   val plan: Option[Seq[Seq[SavedMerge]]] = parsed("plan", "a plan that planned() wrote") { json =>
     Json.items(Json.parse(json)).map(Json.items(_).map(merge => SavedMerge(merge.get("host").asText, Json.texts(merge.get("from")))))
   }
+  /** One that plans trees. It has no effect here, which a shuffle's record says. */
+  val algorithm: Option[String] = text("algorithm")
   val simulateHosts: Boolean = switch("simulateHosts", default = false)
   val observe: Boolean = switch("observe", default = false)
 

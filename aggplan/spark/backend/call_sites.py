@@ -1,18 +1,21 @@
 """The user's line behind a Spark call, for records and for the stages in Spark's UI."""
 
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from py4j.java_gateway import JavaMember
 from pyspark.traceback_utils import SCCallSiteSync
 
+JAVA_CALL = (JavaMember, "__call__")
+"""The class and the method through which every call to the JVM passes."""
 _LIBRARIES = ("aggplan", "contextlib", "py4j", "pyspark")
+_WRAPPERS = ("method", "renaming")
 _DESCRIPTION = "spark.job.description"
 
 
@@ -25,28 +28,15 @@ class CallSite(NamedTuple):
         return f"{Path(self.file).name}:{self.line}"
 
 
-def call_site(thread: threading.Thread | None = None) -> CallSite:
-    """Where a thread, by default this one, last called PySpark or aggplan."""
-    # A frame that held itself would keep its callers' variables alive until the next collection.
-    top = sys._current_frames().get(thread.ident or 0) if thread else sys._getframe(1)
+def call_site() -> CallSite:
+    """Where this thread's own code called PySpark or aggplan."""
     site = CallSite("aggplan", "aggplan", 0)
-    for frame, line in dropwhile(lambda each: not _is_library(each[0]), traceback.walk_stack(top)):
+    for frame, line in traceback.walk_stack(sys._getframe(1)):
         if not _is_library(frame):
             return CallSite(site.function, frame.f_code.co_filename, line)
-        if frame.f_code.co_name not in ("method", "renaming"):
+        if frame.f_code.co_name not in _WRAPPERS:
             site = site._replace(function=frame.f_code.co_name)
     return site
-
-
-def threads_in_queries() -> list[threading.Thread]:
-    """The threads that are now in a call of `pyspark.sql`."""
-
-    def is_in_query(top: FrameType) -> bool:
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(top))
-        return any(name.startswith("pyspark.sql.") for name in modules)
-
-    idents = {ident for ident, top in sys._current_frames().items() if is_in_query(top)}
-    return [thread for thread in threading.enumerate() if thread.ident in idents]
 
 
 def pyspark_caller() -> str | None:

@@ -11,6 +11,8 @@ from ...errors import InputError, RunError
 
 SPARK_ERRORS = (Py4JError, PySparkException)
 """A failed job is one or the other, depending on whether there is a SparkSession."""
+JVM_GONE = (Py4JError, ConnectionError)
+"""What a call raises once the JVM has ended."""
 
 _JAVA_FRAME = re.compile(r"\s+SQLSTATE: |\n\s+at [\w.$/]+\(")
 _CANCELLED = re.compile(r"Job \d+ cancelled")
@@ -34,12 +36,8 @@ def is_cancellation(error: Exception) -> bool:
 
 
 def overflows_driver(error: Exception) -> bool:
-    """Spark has no class or code for this failure, nor for the next."""
+    """Spark has no class or code for this failure."""
     return "is bigger than spark.driver.maxResultSize" in str(error)
-
-
-def lacks_block_of(error: Exception, rdd_id: int) -> bool:
-    return f"Could not compute split, block rdd_{rdd_id}_" in str(error)
 
 
 def java_reason(error: Exception) -> str:

@@ -9,10 +9,8 @@ from pyspark import RDD, SparkContext
 
 from ...errors import InputError
 from ...runtime.inputs.paths import Listed, files_among, is_uri, local_path
-from .bridge import JavaObject
 from .failures import SPARK_ERRORS, java_reason
-from .jvm import jvm_of
-from .shuffles.compiling import load_classes
+from .jvm import JavaObject, Jvm
 
 
 def files_at(context: SparkContext, path: str) -> list[Listed]:
@@ -35,18 +33,16 @@ def files_at(context: SparkContext, path: str) -> list[Listed]:
         raise InputError(f"{path}: Spark cannot read it: {java_reason(error)}") from None
 
 
-def file_blocks(context: SparkContext, files: Sequence[Listed]) -> RDD[bytes]:
+def file_blocks(jvm: Jvm, files: Sequence[Listed]) -> RDD[bytes]:
     """Each file's path, its blocks, and an empty block.
 
     Spark puts small files together in a partition, near where they are stored.
     """
-    jvm = jvm_of(context)
     # Hadoop takes the paths as patterns, with commas between them.
     literal = (re.sub(r"[\\*?[\]{}]", r"\\\g<0>", file.path) for file in files)
     paths = ",".join(path.replace(",", r"{\,}") for path in literal)
-    streams = jvm.context._jsc.binaryFiles(paths, context.defaultParallelism)
-    blocks = load_classes(jvm).loadClass("aggplan.spark.FileBlocks").newInstance()
-    return jvm.python_rdd(streams.flatMap(blocks))
+    streams = jvm.context._jsc.binaryFiles(paths, jvm.context.defaultParallelism)
+    return jvm.python_rdd(jvm.package.FileBlocks.of(streams))
 
 
 def _listed(status: JavaObject) -> Listed:

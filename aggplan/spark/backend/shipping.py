@@ -8,14 +8,14 @@ from typing import Any
 from pyspark import SparkContext, cloudpickle
 
 from ...runtime import ids, sketch
-from ...runtime.spark import feed, partials
+from ...runtime.spark import combiners, partials
 
 _ARCHIVE = "aggplan-shipped.zip"
 
 
 def carry_in_tasks() -> None:
     """The drop-ins need a few small modules on executors. They go along with each task."""
-    for module in (ids, feed, partials, sketch):
+    for module in (combiners, ids, partials, sketch):
         cloudpickle.register_pickle_by_value(module)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pyspark import cloudpickle
+
 from ...model.chunk import Chunk
 from ...model.plan import Plan
 from ...model.size_models.fitting import model_from_merges, model_from_samples
@@ -12,8 +14,8 @@ from ...network.profiles import Profile, as_profile
 from ...runtime.aggregations.protocol import Sample
 from ...runtime.ids import chunk_id
 from ...runtime.sketch import SMALL_SKETCH_KEYS, Sketch, python_hashes, sketch_keys
-from .map_phase import MapResult, Sampler
-from .reports import Reports
+from ...runtime.spark.partials import Sampler
+from ..backend.trees import TaskReport
 
 KEYED_MERGE_SPEED = 20e6
 """Bytes per second. Python merges dictionaries key by key, far more slowly than arrays."""
@@ -25,49 +27,31 @@ _SMALL_CHANGE = 4096
 @dataclass(frozen=True)
 class SizeForecast:
     sizes: tuple[int, ...]
-    """By map task."""
+    """By partition."""
     model: SizeModel = field(default_factory=Max)
     keyed: bool = False
-    runs: tuple[Mapping[int, int], ...] = field(default=(), compare=False)
-    """If tasks were fused, the size of each partition that each task mapped."""
 
     @classmethod
-    def from_maps(cls, maps: Sequence[MapResult]) -> "SizeForecast":
-        chunks = [Chunk(each.report.id, each.report.host, each.report.size) for each in maps]
-        samples = {each.report.id: Sample(*each.sample) for each in maps}
+    def from_maps(cls, maps: Sequence[TaskReport]) -> "SizeForecast":
+        chunks = [Chunk(report.id, "", report.size) for report in maps]
+        samples = {report.id: Sample(*report.sample) for report in maps}
         keyed = any(sample.sketch is not None for sample in samples.values())
         if keyed:
             # An empty partition has no value, and so no sketch.
-            samples = {name: Sample(Sketch(*own.sketch or ())) for name, own in samples.items()}
-        sizes = tuple(each.report.size for each in maps)
-        runs = tuple({number: size for number, size, _ in each.partitions} for each in maps)
-        is_fused = any(len(run) > 1 for run in runs)
-        return cls(sizes, model_from_samples(chunks, samples), keyed, runs if is_fused else ())
+            samples = {name: Sample(Sketch(*it.sketch or ())) for name, it in samples.items()}
+        sizes = tuple(report.size for report in maps)
+        return cls(sizes, model_from_samples(chunks, samples), keyed)
 
     @property
     def ids(self) -> list[str]:
-        """A task's chunk is named after its first partition."""
-        return [*map(chunk_id, [next(iter(run)) for run in self.runs] or range(len(self.sizes)))]
-
-    @property
-    def by_partition(self) -> tuple[int, ...]:
-        pairs = sorted(pair for run in self.runs for pair in run.items())
-        return tuple(size for _, size in pairs) or self.sizes
-
-    def unfused(self, reports: Reports) -> "SizeForecast":
-        """What a task for each partition would have made, by the merges that really ran."""
-        if not self.runs:
-            return self
-        seen = [([*run.values()], size) for run, size in zip(self.runs, self.sizes, strict=True)]
-        above = [([reports[n].size for n in r.inputs], r.size) for r in reports.values()]
-        return SizeForecast(self.by_partition, model_from_merges([*seen, *above]), self.keyed)
+        return [chunk_id(number) for number in range(len(self.sizes))]
 
     @property
     def profile(self) -> Profile:
         spark = as_profile("spark")
         return replace(spark, merge_speed=KEYED_MERGE_SPEED) if self.keyed else spark
 
-    def corrected(self, plan: Plan, reports: Reports) -> "SizeForecast":
+    def corrected(self, plan: Plan, reports: Mapping[str, TaskReport]) -> "SizeForecast":
         """This very forecast if the run bore it out, or else one fitted to the run."""
         sizes = {name: report.size for name, report in reports.items()}
         if all(_is_near(sizes[name], part.size) for name, part in plan.parts.items()):
@@ -91,6 +75,24 @@ def key_sampler() -> Sampler:
         return (tuple(sketch_keys(value, SMALL_SKETCH_KEYS, python_hashes)),)
 
     return sample
+
+
+def pickled_size(values: Sequence[Any]) -> int:
+    """The bytes of a partial result that held these, or 0 if they cannot be pickled."""
+    counter = _ByteCounter()
+    try:
+        cloudpickle.dump(values, counter)
+    except Exception:
+        # A value's own `__reduce__` may raise anything.
+        return 0
+    return counter.bytes if values else 0
+
+
+class _ByteCounter:
+    bytes = 0
+
+    def write(self, data: Any) -> None:
+        self.bytes += memoryview(data).nbytes
 
 
 def _is_near(a: float, b: float) -> bool:

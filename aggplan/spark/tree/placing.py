@@ -1,11 +1,12 @@
 """Choosing the tree for an RDD's partials: in each executor, on each host, then the planner's."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ...discovery.places import Cluster
 from ...errors import InputError
 from ...model.chunk import Chunk
 from ...model.merge import Merge
@@ -15,23 +16,26 @@ from ...model.topology import Topology
 from ...model.units import format_cost, rounded
 from ...network.estimate import estimate
 from ...network.evaluator import evaluate
-from ...network.profiles import Profile
+from ...network.profiles import Profile, as_profile
 from ...planners.api import PlanKeywords
 from ...planners.api import plan as make_plan
 from ...planners.baselines import DIRECT, SPARK_DEFAULT_DEPTH
 from ...planners.saved import how_it_fits, moved, refit
-from ..backend.jvm import Executor, Jvm
-from ..cluster import Cluster, survey
+from ..backend.jvm import Executor
 from ..options import SparkOptions
 from .forecast import SizeForecast
-from .map_phase import TASK_RESULT_BYTES
 from .stock import stock_groups
 
 # Any driver can hold this much, so up to here it may get more than stock would send it.
 _HARMLESS_BYTES = 32e6
 # Planning time is part of the job's time.
 _EFFORT = 0.02
+# About what Spark counts against `maxResultSize` for a task that returns nothing.
+_TASK_RESULT_BYTES = 4096
+_SMALL_PARTIAL = 64_000
+_ALL_SMALL_PARTIALS = 16e6
 _ASKED_FOR = "The plan follows the options that were given."
+_SMALL = "the partial results are small."
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,11 @@ class TreeOptions:
         )
 
     @property
+    def needs_plan(self) -> bool:
+        """Whether the planner runs however few or small the partial results are."""
+        return self.final_on_executor or self.is_dictated or self.asked.budget < math.inf
+
+    @property
     def stock_depth(self) -> float:
         return 1 if self.stock_is_flat else self.depth or SPARK_DEFAULT_DEPTH
 
@@ -73,27 +82,29 @@ class PlacedPlan(NamedTuple):
     """Otherwise the driver merges all the partials."""
 
 
+def simulate(forecast: SizeForecast, options: TreeOptions) -> PlacedPlan:
+    assert options.asked.topology is not None
+    chunks = _chunks(options.simulated_hosts, forecast)
+    defaults = PlanKeywords(size_model=forecast.model)
+    plan = _as_asked(options.asked.topology, chunks, defaults, options)
+    return PlacedPlan(plan, Cluster(plan.topology, plan.root, {}), {}, _ASKED_FOR)
+
+
 def place(
-    jvm: Jvm,
+    cluster: Cluster,
     executors: Sequence[Executor],
-    own_names: Sequence[str],
+    idle: Sequence[Executor],
     forecast: SizeForecast,
     options: TreeOptions,
 ) -> PlacedPlan:
-    """Plan for a partial on each executor. `own_names` has the maps' host names, if they ran."""
-    topology, budget = options.asked.topology, options.asked.budget
-    if options.simulated_hosts:
-        assert topology is not None
-        chunks = _chunks(options.simulated_hosts, forecast)
-        plan = _as_asked(topology, chunks, PlanKeywords(size_model=forecast.model), options)
-        return PlacedPlan(plan, Cluster(plan.topology, plan.root, {}), {}, _ASKED_FOR)
-    # In a tree that the user chose, idle executors may merge too.
-    idle = list(jvm.executors()) if options.is_dictated else []
-    cluster = find_hosts(jvm, [at.host for at in (*executors, *idle)], own_names, options)
+    """Plan for a partial result on each of `executors`. A dictated tree may use `idle` ones too."""
     if options.is_dictated:
         placed = follow(cluster, executors, idle, forecast, options)
+    elif _are_small(forecast.sizes, options):
+        placed = without_tree(cluster, executors, forecast, options, _SMALL)
     else:
         placed = choose(cluster, executors, forecast, options)
+    budget = options.asked.budget
     if rounded(placed.plan.cost) > budget:
         cost, most = (format_cost(c, cluster.topology.priced) for c in (placed.plan.cost, budget))
         raise InputError(f"the plan needs {cost} where budget is {most}. Raise that limit.")
@@ -134,64 +145,38 @@ def follow(
     return PlacedPlan(plan, cluster, pins, reason, is_tree=len(pins) > len(chunks))
 
 
-def find_hosts(
-    jvm: Jvm,
-    hosts: Sequence[str],
-    own_names: Sequence[str],
-    options: TreeOptions,
-    may_ask: bool = True,
-) -> Cluster:
-    """`own_names` has what the first hosts call themselves."""
-    named = commonest(hosts[: len(own_names)], own_names)
-    return survey(jvm, options.asked.network, dict.fromkeys(hosts) | named, may_ask)
-
-
-def commonest(keys: Sequence[str], values: Sequence[str]) -> dict[str, str]:
-    """For each key, the value that stands beside it most often."""
-    return dict(pair for pair, _ in reversed(Counter(zip(keys, values, strict=True)).most_common()))
-
-
-def one_copy_each(copies: Sequence[Sequence[Executor]]) -> tuple[Executor, ...]:
-    """Where to map each cached partition: at the copy whose executor has the fewest maps."""
-    load = Counter(own[0] for own in copies if len(own) == 1)
-    chosen = []
-    for own in copies:
-        chosen.append(min(own, key=load.__getitem__))
-        load[chosen[-1]] += len(own) > 1
-    return tuple(chosen)
-
-
-def driver_merge(driver: str, ids: Sequence[str], depth: float) -> list[Merge]:
-    """No tree: the driver merges every partial, in the order in which stock Spark would."""
-    order = tuple(ids[index] for group in stock_groups(len(ids), depth) for index in group)
-    return [Merge("m0", driver, order, 0)] if len(ids) > 1 else []
-
-
 def without_tree(
-    cluster: Cluster, hosts: Sequence[str], forecast: SizeForecast, options: TreeOptions, why: str
+    cluster: Cluster,
+    executors: Sequence[Executor],
+    forecast: SizeForecast,
+    options: TreeOptions,
+    why: str,
 ) -> PlacedPlan:
+    """The driver merges every partial result, in the order in which stock Spark would."""
+    ids, groups = forecast.ids, stock_groups(len(executors), options.stock_depth)
+    order = tuple(ids[number] for group in groups for number in group)
     plan = evaluate(
         cluster.topology,
         cluster.driver,
-        _chunks([cluster.host(host) for host in hosts], forecast),
-        driver_merge(cluster.driver, forecast.ids, options.stock_depth),
+        _chunks([cluster.host(at.host) for at in executors], forecast),
+        [Merge("m0", cluster.driver, order, 0)] if len(order) > 1 else [],
         forecast.model,
         algorithm=DIRECT,
         objective=options.asked.objective,
     )
-    return PlacedPlan(plan, cluster, {}, f"No tree: {why}", is_tree=False)
+    pins = {name: at.location for name, at in zip(ids, executors, strict=True)}
+    return PlacedPlan(plan, cluster, pins, f"No tree: {why}", is_tree=False)
 
 
 def choose(
     cluster: Cluster, executors: Sequence[Executor], forecast: SizeForecast, options: TreeOptions
 ) -> PlacedPlan:
     """The better of the planned tree and no tree."""
-    hosts = [executor.host for executor in executors]
     flat = without_tree(
-        cluster, hosts, forecast, options, "its stages would cost more than it saves."
+        cluster, executors, forecast, options, "its stages would cost more than it saves."
     )
     assert flat.plan.result is not None
-    stock_arrivals = len(stock_groups(len(forecast.by_partition), options.stock_depth))
+    stock_arrivals = len(stock_groups(len(executors), options.stock_depth))
     as_stock = stock_arrivals * max(flat.plan.result.size, *forecast.sizes)
     room = min(options.result_limit, max(_HARMLESS_BYTES, as_stock))
     plan, pins = _tree(cluster, executors, forecast, options, room)
@@ -209,8 +194,8 @@ def choose(
             plan, pins = replace(thrifty, objective=plan.objective), its_pins
     if options.final_on_executor:
         reason = "The last merge has to run on an executor."
-    elif sum(forecast.sizes) + len(hosts) * TASK_RESULT_BYTES > room:
-        reason = "The partials together are too large to send to the driver."
+    elif sum(forecast.sizes) + len(set(executors)) * _TASK_RESULT_BYTES > room:
+        reason = "The partial results together are too large to send to the driver."
     elif flat.plan.cost > options.asked.budget:
         reason = "Merging on the driver would cost more than the budget."
     elif merit(plan) < merit(flat.plan):
@@ -220,6 +205,17 @@ def choose(
     else:
         return flat
     return PlacedPlan(plan, cluster, pins, reason)
+
+
+def _are_small(sizes: Sequence[int], options: TreeOptions) -> bool:
+    """Whether all reach the driver sooner than another stage could start."""
+    if options.asked.objective == "cost" or options.needs_plan:
+        return False
+    total, topology = min(_ALL_SMALL_PARTIALS, options.result_limit / 4), options.asked.topology
+    if topology is not None and topology.links:
+        slowest = min(link.bandwidth for link in topology.links) / 8
+        total = min(total, 2 * as_profile("spark").stage_startup * slowest)
+    return max(sizes) <= _SMALL_PARTIAL and sum(sizes) <= total
 
 
 def _as_asked(
@@ -288,7 +284,7 @@ def _plan_between_hosts(
 
     if not options.final_on_executor:
         try:
-            return towards(cluster.driver, max(room - len(local.tops) * TASK_RESULT_BYTES, 1))
+            return towards(cluster.driver, max(room - len(local.tops) * _TASK_RESULT_BYTES, 1))
         except InputError:
             # By the size model not even one result fits. The model may be wrong, so try that one.
             pass
@@ -301,7 +297,7 @@ def _plan_between_hosts(
 
 
 def _chunks(hosts: Sequence[str], forecast: SizeForecast) -> list[Chunk]:
-    return [Chunk(*each) for each in zip(forecast.ids, hosts, forecast.sizes, strict=True)]
+    return [*map(Chunk, forecast.ids, hosts, forecast.sizes)]
 
 
 class _LocalMerges(SizeModel):

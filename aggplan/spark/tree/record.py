@@ -1,69 +1,84 @@
 """The record of a tree, from what its tasks reported."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ...model.chunk import Chunk
-from ...model.merge import Merge
+from ...model.plan import Plan
+from ...model.units import rounded
 from ...network.estimate import estimate
 from ...planners.api import plan_of
 from ...planners.baselines import spark_tree
 from ...planners.problem import Problem
+from ...report.run_text import saving_notes
 from ...run.record import RunRecord
-from ...runtime.ids import chunk_id
 from ..backend.jvm import Executor
-from ..record import on_cluster
+from ..backend.trees import TaskReport
 from .forecast import SizeForecast
-from .placing import PlacedPlan, TreeOptions, choose, commonest
-from .running import MergeFacts
+from .placing import PlacedPlan, TreeOptions, choose
 
 
 def tree_record(
-    placed: PlacedPlan, forecast: SizeForecast, ran: MergeFacts, options: TreeOptions, reused: bool
+    placed: PlacedPlan,
+    forecast: SizeForecast,
+    reports: Mapping[str, TaskReport],
+    options: TreeOptions,
 ) -> RunRecord:
-    plan, cluster, reports = placed.plan, placed.cluster, ran.reports
-    # Tasks report the names that hosts call themselves, and the maps show whose those are.
-    by_maps = commonest([reports[c.id].host for c in plan.chunks], [c.host for c in plan.chunks])
+    """`reports` has one for every part of the plan."""
+    plan, cluster = placed.plan, placed.cluster
 
     def host_of(name: str) -> str:
-        if options.simulated_hosts:
+        executor = reports[name].executor
+        if options.simulated_hosts or executor is None:
             return plan.parts[name].host
-        if name in ran.on_driver:
-            return cluster.driver
-        own_name = reports[name].host
-        found = cluster.host(own_name)
-        return found if found in plan.topology.index else by_maps.get(own_name, own_name)
+        return cluster.host(executor.host)
 
-    chunks = tuple(Chunk(c.id, host_of(c.id), reports[c.id].size) for c in plan.chunks)
-    merges = (
-        Merge(own.id, host_of(own.id), own.inputs, own.deflated or own.size)
-        for own in (reports[merge.id] for merge in plan.merges)
+    # A map that ran again may have done so on a host that the plan does not know.
+    chunks = tuple(
+        Chunk(c.id, plan.topology.find_host(host_of(c.id)) or c.host, reports[c.id].size)
+        for c in plan.chunks
     )
-    stock_chunks = _by_partition(chunks, forecast)
-    problem = Problem(plan.topology, stock_chunks, cluster.driver, forecast.unfused(reports).model)
-    stock = plan_of(problem, spark_tree(problem, options.stock_depth))
+    merges = tuple(m._replace(host=host_of(m.id), size=reports[m.id].sent) for m in plan.merges)
+    saving = max(rounded(_cost_would_save(placed, forecast, options)), 0.0)
     record = RunRecord(
         "spark",
         plan,
-        tuple(merges),
+        merges,
         chunks=chunks,
         simulated_hosts=bool(options.simulated_hosts),
-        seconds=ran.seconds,
         planned=placed.is_tree,
         reason=placed.reason,
+        moves=("combine",) if placed.is_tree else (),
         map_bytes=sum(reports[chunk.id].size for chunk in chunks),
-        stock_cross_rack_bytes=stock.cross_rack_bytes,
         planned_cross_rack_bytes=plan.cross_rack_bytes,
         estimated_seconds=estimate(plan, forecast.profile).finish_time,
-        jobs=ran.jobs,
-        reused=reused,
-        fused=ran.fused or bool(forecast.runs),
+        rack_noun=cluster.topology.rack_noun,
+        found_topology=cluster.found,
+        cost_would_save=saving,
+        notes=(*(cluster.found.notes if cluster.found else ()), *saving_notes(saving)),
     )
-    as_run, one_machine = record.as_run, {cluster.driver, cluster.driver_machine}
-    between_hosts = sum(t.size for t in as_run.transfers if {t.source, t.target} != one_machine)
-    record = replace(
-        record, cross_rack_bytes=as_run.cross_rack_bytes, cross_host_bytes=between_hosts
+    as_run = stock = record.as_run
+    if placed.is_tree:
+        problem = Problem(plan.topology, chunks, cluster.driver, forecast.model)
+        stock = plan_of(problem, spark_tree(problem, options.stock_depth))
+    one_machine, is_priced = {cluster.driver, cluster.driver_machine}, plan.topology.priced
+    return replace(
+        record,
+        cross_rack_bytes=as_run.cross_rack_bytes,
+        cross_host_bytes=sum(
+            trip.size for trip in as_run.transfers if {trip.source, trip.target} != one_machine
+        ),
+        stock_cross_rack_bytes=stock.cross_rack_bytes,
+        cross_zone_bytes=_across_zones(as_run),
+        stock_cross_zone_bytes=_across_zones(stock),
+        cost=as_run.cost if is_priced else None,
+        stock_cost=stock.cost if is_priced else None,
     )
-    return on_cluster(record, cluster, _cost_would_save(placed, forecast, options))
+
+
+def _across_zones(plan: Plan) -> float:
+    zone_of = plan.topology.zone_of
+    return sum(trip.size for trip in plan.transfers if zone_of(trip.source) != zone_of(trip.target))
 
 
 def _cost_would_save(placed: PlacedPlan, forecast: SizeForecast, options: TreeOptions) -> float:
@@ -73,10 +88,3 @@ def _cost_would_save(placed: PlacedPlan, forecast: SizeForecast, options: TreeOp
     executors = [Executor(chunk.host, chunk.host) for chunk in plan.chunks]
     for_cost = replace(options, asked=options.asked._replace(objective="cost"))
     return plan.cost - choose(placed.cluster, executors, forecast, for_cost).plan.cost
-
-
-def _by_partition(chunks: tuple[Chunk, ...], forecast: SizeForecast) -> tuple[Chunk, ...]:
-    """Stock has a chunk for each partition."""
-    own = zip(chunks, forecast.runs, strict=False)
-    found = sorted((number, c.host, size) for c, run in own for number, size in run.items())
-    return tuple(Chunk(chunk_id(number), host, size) for number, host, size in found) or chunks

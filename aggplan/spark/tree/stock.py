@@ -21,12 +21,9 @@ def stock_groups(partitions: int, depth: float | None) -> list[list[int]]:
 
 
 def stock_tree(partials: RDD, combine: Combine, depth: float | None) -> list[Any]:
-    """Each partition holds one list, of its partial results."""
+    """Each partition holds one list, with its partial result or with nothing."""
 
     def merge(left: list[Any], right: list[Any]) -> list[Any]:
         return [combine([*left, *right])] if left and right else left or right
 
-    def fold(_: list[Any], values: list[Any]) -> list[Any]:
-        return [combine(values)] if len(values) > 1 else values
-
-    return _tree_aggregate(partials, [], fold, merge, depth or SPARK_DEFAULT_DEPTH)
+    return _tree_aggregate(partials, [], merge, merge, depth or SPARK_DEFAULT_DEPTH)

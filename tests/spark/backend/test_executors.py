@@ -1,4 +1,4 @@
-"""Executors that are starting, that are not there yet, or that have another Python."""
+"""Executors that are not there yet, or that have another Python."""
 
 import os
 import subprocess
@@ -11,24 +11,6 @@ import pytest
 
 from aggplan import InputError
 from aggplan.spark import tree_reduce
-from aggplan.spark.backend.jvm import jvm_of
-
-
-def test_an_executor_is_left_out_until_it_has_an_address(sc):
-    jvm = jvm_of(sc)
-    before, bus, events = (
-        jvm.executors(),
-        jvm.scala.listenerBus(),
-        sc._jvm.org.apache.spark.scheduler,
-    )
-    info = events.cluster.ExecutorInfo("localhost", 4, jvm.utilities.toScalaMap({}))
-    bus.post(events.SparkListenerExecutorAdded(0, "starting", info))
-    try:
-        bus.waitUntilEmpty()
-        assert jvm.scala.statusStore().executorSummary("starting").totalCores() == 4
-        assert jvm.executors() == before
-    finally:
-        bus.post(events.SparkListenerExecutorRemoved(0, "starting", "never started"))
 
 
 def test_another_python_is_refused_before_the_map(sc, tmp_path, monkeypatch, counted):
@@ -55,14 +37,13 @@ FROM_NO_EXECUTORS = """
 from operator import add
 from pyspark import SparkConf, SparkContext
 from aggplan.spark import last_run, tree_reduce
-from aggplan.spark.backend.jvm import jvm_of
 
 conf = SparkConf().setMaster("local-cluster[1,2,1024]").set("spark.ui.enabled", "false")
 conf.set("spark.dynamicAllocation.enabled", "true")
 conf.set("spark.dynamicAllocation.shuffleTracking.enabled", "true")
 conf.set("spark.driver.maxResultSize", "300k")
 with SparkContext(conf=conf) as sc:
-    executors = len(jvm_of(sc).executors())
+    executors = sc._jsc.sc().getExecutorMemoryStatus().size() - 1
     total = tree_reduce(sc.parallelize(range(6), 6).map(lambda n: (n, bytes(200_000))), max)
     print(executors, total[0], last_run().planned)
 """

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from aggplan.spark import planned, record
+from aggplan.spark import planned, runs
 from tests.clusters import rack_tree
 
 TOPOLOGY = rack_tree(racks=2, hosts=2, rack_speed=1e6)
@@ -11,11 +11,11 @@ TOPOLOGY = rack_tree(racks=2, hosts=2, rack_speed=1e6)
 @contextmanager
 def recorded(**options):
     """Gives a list that holds the block's records once it has ended."""
-    found = []
-    record._all.clear()
+    found, before = [], runs()
     with planned(TOPOLOGY, simulate_hosts=True, **options):
         yield found
-    found += record.runs()
+    known = set(map(id, before))
+    found += [run for run in runs() if id(run) not in known and run.kind != "other"]
 
 
 def forced(*levels):

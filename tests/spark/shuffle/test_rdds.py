@@ -1,18 +1,15 @@
 """What rests on `combineByKey` gives stock's result, as lazily, and partitioned alike."""
 
 import random
+from collections import Counter
 from operator import add
 
 import numpy as np
 import pytest
 from pyspark import accumulators
 
-from aggplan import RunError
 from aggplan import spark as drop_ins
-from aggplan.spark import last_run, planned, reduce_by_key, tree_reduce
-from aggplan.spark.backend.jvm import jvm_of
-from aggplan.spark.backend.shuffles.requests import ReadTask
-from aggplan.spark.shuffle.combining import check_each_block_is_read_once
+from aggplan.spark import last_run, reduce_by_key, tree_reduce
 
 from .running import forced, recorded
 
@@ -76,24 +73,6 @@ def test_chained_shuffles_run_each_map_and_each_merge_once(sc):
     assert [each.planned for each in records] == [True, True]
 
 
-@pytest.mark.parametrize("grows", [False, True])
-def test_the_planner_combines_only_values_that_shrink(sc, grows):
-    def noise(seed):
-        return [(key, random.Random(seed * 100 + key).randbytes(2000)) for key in range(100)]
-
-    with recorded() as records:
-        merged = sc.parallelize(range(8), 8).flatMap(noise).reduceByKey(add if grows else max, 2)
-        assert merged.count() == 100
-    assert records[0].planned != grows
-
-
-def test_with_no_executor_yet_a_shuffle_is_planned_once_its_maps_have_run(sc, monkeypatch):
-    monkeypatch.setattr(jvm_of(sc), "executors", dict)
-    with planned(levels=["host"]):
-        assert sc.parallelize([(1, 2)] * 2, 2).reduceByKey(add, 1).collect() == [(1, 4)]
-    assert (last_run().planned, last_run().placed, last_run().cross_rack_bytes) == (True, 1, 0)
-
-
 def test_no_records(sc):
     with forced():
         assert sc.parallelize([], 2).reduceByKey(add).glom().collect() == [[]] * 2
@@ -126,22 +105,6 @@ def test_an_exception_in_user_code_is_stocks(sc, failing):
     assert ours is error_of()
 
 
-@pytest.mark.parametrize(
-    "tasks",
-    [
-        [([0], 0, 2)],
-        [([0, 1], 0, 1)],
-        [([0, 1], 1, 2)],
-        [([0, 1], 0, 1), ([0], 1, 2)],
-        [([0, 1], 0, 2), ([1], 0, 2)],
-        [([0], 0, 1), ([1], 0, 2)],
-    ],
-)
-def test_a_level_that_would_lose_or_repeat_a_block_is_not_run(tasks):
-    with pytest.raises(RunError, match="once"):
-        check_each_block_is_read_once([ReadTask(*task, []) for task in tasks], 2, 2)
-
-
 @pytest.mark.slow
 def test_keys_spill_beyond_the_workers_memory(sc, monkeypatch):
     spills = sc.accumulator(0)
@@ -158,3 +121,53 @@ def test_keys_spill_beyond_the_workers_memory(sc, monkeypatch):
         assert rdd.reduceByKey(add_and_look, 2).collectAsMap() == dict.fromkeys(range(3000), 8)
     assert last_run().planned
     assert spills.value > 0
+
+
+@pytest.mark.parametrize("grows", [False, True], ids=["vectors", "lists that are joined"])
+def test_the_planner_combines_only_values_that_shrink(sc, grows):
+    def noise(seed):
+        values = (random.Random(seed * 100 + key).randbytes(2000) for key in range(100))
+        return enumerate([value] if grows else value for value in values)
+
+    with recorded() as records:
+        merged = sc.parallelize(range(8), 8).flatMap(noise).reduceByKey(add if grows else max, 2)
+        assert merged.count() == 100
+    assert records[0].planned != grows
+
+
+def test_a_value_that_keys_of_different_reducers_share_may_be_merged_in_place(sc):
+    def as_seller_and_buyer(shop):
+        figures = [1, 10]
+        return [(2 * shop, figures), (2 * shop + 1, figures)]
+
+    def add_into(a, b):
+        a[:] = map(add, a, b)
+        return a
+
+    days = sc.parallelize([*range(20)] * 8, 8).flatMap(as_seller_and_buyer)
+    with forced("host", "rack"):
+        totals = days.reduceByKey(add_into, 4).collectAsMap()
+    assert totals == {key: [8, 80] for key in range(40)}
+    assert last_run().planned
+
+
+@pytest.mark.parametrize("action", ["count", "first"])
+def test_the_users_functions_run_as_often_as_in_stock(sc, tmp_path, action):
+    def calls(log):
+        def noted(name, result):
+            with log.open("a") as file:
+                print(name, file=file)
+            return result
+
+        def noise(seed):
+            return [(key, random.Random(seed * 100 + key).randbytes(2000)) for key in range(100)]
+
+        merged = sc.parallelize(range(8), 8).flatMap(noise)
+        merged = merged.reduceByKey(lambda a, _: noted("merge", a), 4, lambda k: noted("route", k))
+        getattr(merged, action)()
+        return Counter(log.read_text().split())
+
+    with recorded():
+        ours = calls(tmp_path / "ours")
+    assert last_run().planned == (action == "count"), last_run().reason
+    assert ours == calls(tmp_path / "stock")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pyspark
 import pytest
+from aggplan.spark.shuffle import combining
 from pyspark.sql import functions as F
 
 from aggplan import InputError
 from aggplan.spark import last_run, planned
 from aggplan.spark.backend.jvm import Jvm
 from aggplan.spark.backend.shuffles import compiling, extension
-from aggplan.spark.shuffle import combining
 
 from .running import forced, rows
 

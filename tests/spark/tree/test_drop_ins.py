@@ -117,13 +117,6 @@ def test_a_tree_maps_once_and_takes_one_stage_to_merge(sc, counted):
     assert record.map_bytes == pytest.approx(5 * 160_000, rel=0.01)
 
 
-def test_five_tiny_partitions_take_one_stage(sc, counted):
-    with counted() as work:
-        assert tree_aggregate(sc.parallelize(range(5), 5), 0, add, add) == 10
-    assert (work.jobs, work.stages) == (1, 1)
-    assert (last_run().planned, last_run().reason) == (False, "No tree: the partials are small.")
-
-
 def test_where_a_tree_does_not_pay_there_are_no_more_stages_than_stocks(sc, counted):
     with counted() as work:
         tree_reduce(sc.parallelize(range(6), 6).map(lambda n: np.full(20_000, n)), add)
@@ -154,12 +147,6 @@ def test_a_merge_that_fails_raises_what_stock_raises(sc, partitions, width, fail
     with pytest.raises(stock.type):
         tree_reduce(rdd, merge)
     assert (stock.type is OverflowError) == (failing_total == partitions)
-
-
-def test_barrier_stages_are_left_to_stock(sc):
-    rdd = sc.parallelize(range(4), 2).barrier().mapPartitions(lambda numbers: numbers)
-    assert tree_aggregate(rdd, 1, add, add) == 8
-    assert last_run() is None
 
 
 def test_input_in_other_encodings(sc, tmp_path):
@@ -220,3 +207,37 @@ def test_what_is_no_rdd_is_refused(module, name, message):
     # Spark Connect's own classes cannot be imported without its gRPC dependencies.
     with pytest.raises(InputError, match=message):
         tree_reduce(type(name, (), {"__module__": module})(), add)
+
+
+def test_small_partials_take_no_tree_and_no_more_stages_than_stocks(sc, counted):
+    with counted() as work:
+        assert tree_aggregate(sc.parallelize(range(5), 5), 0, add, add) == 10
+    assert work.stages == 2
+    assert not last_run().planned and last_run().reason.endswith("are small.")
+
+
+def test_a_barrier_stage_takes_a_tree(sc):
+    rdd = sc.parallelize(range(4), 2).barrier().mapPartitions(lambda numbers: numbers)
+    assert tree_aggregate(rdd, 1, add, add, final_on_executor=True) == 8
+    assert last_run().planned
+
+
+def test_a_merge_that_fails_once_on_the_driver_is_tried_again_as_in_stock(sc, tmp_path):
+    def flaky_add(a, b):
+        if not (mark := tmp_path / "failed").exists():
+            mark.touch()
+            raise ConnectionError
+        return a + b
+
+    maps = sc.accumulator(0)
+    rdd = sc.parallelize(range(6), 6).map(lambda n: maps.add(1) or n)
+    assert (tree_reduce(rdd, flaky_add), maps.value) == (15, 6)
+    assert "Spark's own tree" in last_run().reason
+
+
+@either_way
+def test_a_tree_merges_as_often_as_stock(sc, tree):
+    merges = sc.accumulator(0)
+    rdd = sc.parallelize(range(7), 7).map(lambda n: {n: bytes(70_000)})
+    assert len(tree_reduce(rdd, lambda a, b: merges.add(1) or a | b, final_on_executor=tree)) == 7
+    assert merges.value == 6

@@ -1,6 +1,5 @@
-"""`maxResultSize`, plans that are reused, and Sparks that lack a private API."""
+"""`maxResultSize`, and plans that are reused."""
 
-import warnings
 from operator import add
 
 import numpy as np
@@ -8,8 +7,7 @@ import pytest
 
 from aggplan import RunError, Topology
 from aggplan.model.topology import Node
-from aggplan.spark import last_run, reduce_by_key, tree_aggregate, tree_reduce
-from aggplan.spark.backend.jvm import Jvm
+from aggplan.spark import last_run, tree_aggregate, tree_reduce
 
 WIDTH = 25_000
 
@@ -42,12 +40,12 @@ def test_reports_of_many_tasks_do_not_fill_the_limit(sc, result_limit):
     assert tree_reduce(sc.parallelize(range(12), 12), add) == 66
 
 
-def test_one_partial_over_the_limit_is_an_error_before_any_merge(sc, result_limit, counted):
+def test_partials_over_the_limit_may_shrink_as_they_merge_as_in_stock(sc, result_limit):
+    def shorten(a, b):
+        return a[:9] + b[:9]
+
     result_limit("100k")
-    message = r"partition 0 \(200 kB\) is larger than spark.driver.maxResultSize"
-    with counted() as work, pytest.raises(RunError, match=message):
-        tree_reduce(vectors(sc, 5), add)
-    assert work.stages == 1
+    assert tree_reduce(vectors(sc, 5), shorten)[0] == vectors(sc, 5).treeReduce(shorten)[0] == 10
 
 
 def test_a_result_that_outgrows_the_limit_is_an_error(sc, result_limit):
@@ -67,7 +65,7 @@ def test_a_loop_over_a_cached_rdd_plans_once_and_takes_one_job_a_call(sc, cache,
                 add,
                 final_on_executor=True,
             )
-        assert (total[0], work.jobs) == (10 * step, 1)
+        assert (total[0], work.jobs) == (10 * step, 1 if step else 2)
         records.append(last_run())
     assert [record.reused for record in records] == [False, True, True]
     assert records[0].plan is records[2].plan
@@ -80,7 +78,7 @@ def test_each_aggregation_of_a_loop_has_its_own_plan(sc, cache):
         seen.append((last_run().jobs, last_run().reused))
         tree_reduce(data.map(lambda n: n), add)
         seen.append((last_run().jobs, last_run().reused))
-    assert seen == [(2, False), (1, False), (1, True), (1, False)]
+    assert seen == [(2, False), (2, False), (1, True), (1, True)]
 
 
 def test_partials_that_outgrow_a_kept_plan_are_planned_again(sc, cache, result_limit):
@@ -99,15 +97,9 @@ def test_hosts_outside_the_topology_are_named(sc):
         assert tree_reduce(sc.parallelize(range(5), 5), add, topology=topology) == 10
 
 
-def test_without_a_private_api_there_is_one_warning_and_the_right_answer(sc, monkeypatch):
-    jvm = Jvm(sc)
-    monkeypatch.setattr(jvm, "racks", lambda hosts: jvm.scala.noSuchMethod())
-    monkeypatch.setitem(vars(sc), "_aggplan_jvm", jvm)
-    rdd = sc.parallelize(range(3), 4)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RuntimeWarning)
-        assert tree_aggregate(rdd, 1, add, add) == 7
-        assert tree_reduce(rdd, max) == 2
-        assert reduce_by_key(rdd.keyBy(bool), add, 1).collectAsMap() == {False: 0, True: 3}
-    [message] = [str(each.message) for each in caught if each.category is RuntimeWarning]
-    assert "cannot place merges" in message
+def test_a_loop_whose_input_is_no_longer_cached_is_planned_from_its_maps(sc, cache):
+    data = cache(sc.parallelize(range(5), 5))
+    for jobs in (2, 1):
+        assert (tree_reduce(data, add), last_run().jobs) == (10, jobs)
+    sc._jsc.sc().unpersistRDD(data.id(), True)
+    assert (tree_reduce(data, add), last_run().jobs) == (10, 2)

@@ -1,22 +1,21 @@
 """Trees for clusters that no test machine could run. Nothing here starts Spark."""
 
-import socket
-
 import numpy as np
 import pytest
 
 from aggplan import read_topology
 from aggplan.discovery import places
+from aggplan.discovery.labels import Labels
+from aggplan.discovery.places import SeenHost
 from aggplan.model.size_models.formulas import Sum
-from aggplan.spark.backend.jvm import _CACHED_AT, Executor
-from aggplan.spark.cluster import survey
+from aggplan.spark.backend.jvm import Executor
+from aggplan.spark.backend.trees import TaskReport
+from aggplan.spark.cluster import Discovery, survey
 from aggplan.spark.options import SparkOptions
 from aggplan.spark.tree.forecast import SizeForecast
-from aggplan.spark.tree.placing import TreeOptions, choose, one_copy_each
+from aggplan.spark.tree.levels import lay_out
+from aggplan.spark.tree.placing import TreeOptions, choose
 from aggplan.spark.tree.record import tree_record
-from aggplan.spark.tree.reports import TaskReport
-from aggplan.spark.tree.running import MergeFacts
-from aggplan.spark.tree.stages import lay_out, reading_first, reading_in_place
 from aggplan.spark.tree.stock import stock_groups
 from tests.conftest import PROJECT
 
@@ -25,16 +24,18 @@ WORKERS = [host for host in LAB.hosts if host != "head"]
 MIB = 1 << 20
 
 
-class Facts:
-    """What `survey` asks of Spark."""
+def surveyed(hosts, topology=LAB, driver="head", racks_known=False):
+    def seen(host):
+        return SeenHost(host, labels=Labels(rack=LAB.rack_of(host) if racks_known else ""))
 
-    is_local = True
+    return survey([*map(seen, [driver, *hosts])], topology or Discovery())
 
-    def __init__(self, driver_host="head", racks=None):
-        self.driver_host, self._racks = driver_host, racks or {}
 
-    def racks(self, hosts):
-        return [self._racks.get(host) for host in hosts]
+def reports_of(plan, size, **strays):
+    return {
+        name: TaskReport(name, size, (), 0, Executor(strays.get(name, part.host), "1"), size)
+        for name, part in plan.parts.items()
+    }
 
 
 @pytest.fixture(autouse=True)
@@ -43,9 +44,9 @@ def names(monkeypatch):
     monkeypatch.setattr(places, "_resolve", lambda host: known.get(host, []))
 
 
-def placed(hosts, count, size, topology=LAB, facts=None, per_host=1, model=None, **options):
+def placed(hosts, count, size, topology=LAB, facts=(), per_host=1, model=None, **options):
     executors = [Executor(host, f"{host}-{n}") for host in hosts for n in range(per_host)]
-    cluster = survey(facts or Facts(), topology, dict.fromkeys(hosts))
+    cluster = surveyed(hosts, topology, **dict(facts))
     forecast = SizeForecast((size,) * count, *filter(None, [model]))
     homes = [executors[n % len(executors)] for n in range(count)]
     asked = SparkOptions(objective=options.pop("objective", "time"))
@@ -58,8 +59,7 @@ def arrivals(plan):
 
 
 def test_racks_of_assumed_speed_are_not_crossed_again_for_a_slight_gain():
-    racks = {host: f"/{LAB.rack_of(host)}" for host in LAB.hosts}
-    plan, _ = placed(WORKERS, 48, 4_000_000, None, Facts(racks=racks))
+    plan, _ = placed(WORKERS, 48, 4_000_000, None, {"racks_known": True})
     assert (plan.cross_rack_bytes, plan.objective) == (8_000_000, "time")
 
 
@@ -87,7 +87,7 @@ def test_of_1000_partials_of_100_mib_at_most_10_reach_a_driver_limited_to_1g(hos
 
 
 def test_the_driver_beside_executors_still_counts_their_results():
-    plan, _ = placed(WORKERS, 48, 100 * MIB, facts=Facts("h01"), result_limit=150 * MIB)
+    plan, _ = placed(WORKERS, 48, 100 * MIB, facts={"driver": "h01"}, result_limit=150 * MIB)
     assert plan.topology.rack_of(plan.root) == "rack1"
     assert plan.root != "h01"
     assert len(arrivals(plan)) == 1
@@ -100,31 +100,6 @@ def test_ending_on_an_executor_ends_in_the_drivers_rack():
     assert lay_out(plan, plan.root, {}).on_driver == []
 
 
-@pytest.mark.parametrize("count", [13, 17, 48])
-@pytest.mark.parametrize("per_host", [1, 2])
-def test_fused_maps_all_run_in_the_first_stage_and_every_part_is_read_once(count, per_host):
-    plan, pins = placed(WORKERS, count, 4_000_000, per_host=per_host)
-    stages, _, collected = lay_out(plan, plan.root, pins)
-    in_place = reading_in_place(stages, plan, pins)
-    first, *later = reading_first(in_place)
-    assert first == [task for stage in in_place for task in stage if task.in_place]
-    assert not any(task.in_place for stage in later for task in stage)
-    waiting = [chunk.id for chunk in plan.chunks]
-    for stage in (first, *later):
-        for name in (name for task in stage for name in task.inputs):
-            waiting.remove(name)
-        waiting += [task.id for task in stage]
-    assert sorted(waiting) == sorted(task.id for task in later[-1]) == sorted(collected)
-
-
-def test_merges_that_read_their_racks_blocks_need_no_stage_before_them():
-    plan, pins = placed(WORKERS, 12, 4_000_000)
-    stages = lay_out(plan, plan.root, pins).stages
-    racks = {name: plan.topology.rack_of(plan.parts[name].host) for name in pins}
-    assert len(reading_in_place(stages, plan, pins)) == len(stages) + 1
-    assert len(reading_in_place(stages, plan, racks)) == len(stages)
-
-
 @pytest.mark.parametrize("depth", [1, np.int64(1), 1.0])
 def test_depth_caps_the_levels_between_hosts(depth):
     plan, _ = placed(WORKERS, 48, 4_000_000, depth=depth)
@@ -134,18 +109,18 @@ def test_depth_caps_the_levels_between_hosts(depth):
 def test_merges_that_shrink_nothing_get_no_tree():
     plan, pins = placed(WORKERS, 48, 100_000, model=Sum())
     assert len(plan.merges) == 1
-    assert not pins
+    assert pins.keys() == {chunk.id for chunk in plan.chunks}
 
 
 def test_without_a_topology_the_racks_that_spark_knows_are_used():
-    facts = Facts(racks={host: f"/{LAB.rack_of(host)}" for host in LAB.hosts})
+    facts = {"racks_known": True}
     plan, _ = placed(WORKERS, 48, 4_000_000, None, facts, objective="cost")
     assert plan.cross_rack_bytes == 8_000_000
 
 
 def test_unlisted_hosts_are_named_and_each_is_a_rack_of_its_own():
     with pytest.warns(RuntimeWarning, match="does not list new1, new2"):
-        cluster = survey(Facts(), LAB, dict.fromkeys(["h01", "new1", "new2"]))
+        cluster = surveyed(["h01", "new1", "new2"])
     racks = [cluster.topology.rack_of(host) for host in ("new1", "new2")]
     assert len({*racks, *LAB.racks}) == 5
     assert all(cluster.topology.rack_of(host) == LAB.rack_of(host) for host in LAB.hosts)
@@ -153,41 +128,19 @@ def test_unlisted_hosts_are_named_and_each_is_a_rack_of_its_own():
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_hosts_are_found_by_dns_or_by_their_own_name_and_the_driver_may_be_missing():
-    cluster = survey(Facts("laptop"), LAB, {"10.0.0.5": None, "10.0.0.6": "h06"})
+    cluster = survey([SeenHost("laptop"), SeenHost("10.0.0.5"), SeenHost("10.0.0.6", "h06")], LAB)
     assert [cluster.host("10.0.0.5"), cluster.host("10.0.0.6")] == ["h05", "h06"]
     assert cluster.topology.rack_of(cluster.driver) not in LAB.racks
 
 
-def test_a_driver_that_spark_spells_otherwise_is_found_beside_its_executor():
-    with pytest.warns(RuntimeWarning):
-        cluster = survey(Facts("me.example"), LAB, {"10.0.0.9": socket.gethostname()})
-    assert cluster.topology.rack_of(cluster.driver) == cluster.topology.rack_of("10.0.0.9")
-
-
-def test_host_names_with_underscores_are_read_whole_and_pinned_by_host():
-    [found] = _CACHED_AT.findall("List(executor_spark_worker_1_17)")
-    assert Executor(*found) == ("spark_worker_1", "17")
-    assert Executor(*found).location == "spark_worker_1"
-
-
-def test_maps_of_replicated_input_are_spread_evenly_over_its_copies():
-    a, b, c = (Executor(host, host) for host in "abc")
-    copies = [[a, b], [a, b], [a, c], [a, c], [a], [a]]
-    assert one_copy_each(copies) == (b, b, c, c, a, a)
-
-
 def test_the_record_counts_bytes_from_where_the_tasks_ran():
-    cluster = survey(Facts(), LAB, dict.fromkeys(WORKERS))
+    cluster = surveyed(WORKERS)
     executors = [Executor(host, host) for host in WORKERS * 4]
     forecast, options = SizeForecast((MIB,) * 48), TreeOptions()
     tree = choose(cluster, executors, forecast, options)
 
     def record(**strays):
-        reports = {
-            name: TaskReport(name, strays.get(name, p.host), MIB, getattr(p, "inputs", ()), 0, 0)
-            for name, p in tree.plan.parts.items()
-        }
-        return tree_record(tree, forecast, MergeFacts(reports, (), 0, 1, False), options, False)
+        return tree_record(tree, forecast, reports_of(tree.plan, MIB, **strays), options)
 
     obedient, stray = record(), record(c0="h12")
     assert (obedient.cross_rack_bytes, stray.cross_rack_bytes) == (2 * MIB, 3 * MIB)
@@ -198,18 +151,44 @@ def test_the_record_counts_bytes_from_where_the_tasks_ran():
 
 def test_with_prices_and_no_objective_the_record_says_what_cost_would_have_saved():
     topology, size = read_topology(LAB, bandwidth="10Gbps", prices="aws"), 100_000
-    cluster = survey(Facts(), topology, dict.fromkeys(WORKERS))
+    cluster = surveyed(WORKERS, topology)
     executors, forecast = [Executor(host, host) for host in WORKERS], SizeForecast((size,) * 12)
 
     def saving(**given):
         options = TreeOptions(SparkOptions.parse(topology, **given))
         tree = choose(cluster, executors, forecast, options)
-        reports = {
-            name: TaskReport(name, part.host, size, getattr(part, "inputs", ()), 0, 0)
-            for name, part in tree.plan.parts.items()
-        }
-        ran = MergeFacts(reports, (), 0, 1, False)
-        return tree_record(tree, forecast, ran, options, False).cost_would_save
+        return tree_record(tree, forecast, reports_of(tree.plan, size), options).cost_would_save
 
     assert saving() == pytest.approx((8 - 2) * size * 0.02 / 2**30, rel=0.1)
     assert saving(objective="time") == 0
+
+
+def test_a_driver_that_spark_spells_otherwise_is_found_beside_its_executor():
+    with pytest.warns(RuntimeWarning):
+        cluster = survey([SeenHost("me.example", "me"), SeenHost("10.0.0.9", "me")], LAB)
+    assert cluster.topology.rack_of(cluster.driver) == cluster.topology.rack_of("10.0.0.9")
+
+
+def test_a_host_name_with_an_underscore_is_pinned_by_host():
+    assert Executor("spark_worker_1", "17").location == "spark_worker_1"
+
+
+@pytest.mark.parametrize("count", [13, 17, 48])
+@pytest.mark.parametrize("per_host", [1, 2])
+def test_each_level_reads_all_that_the_one_before_wrote_and_nothing_else(count, per_host):
+    plan, pins = placed(WORKERS, count, 4_000_000, per_host=per_host)
+    levels, on_driver = lay_out(plan, plan.root, pins)
+    written = [chunk.id for chunk in plan.chunks]
+    for level in levels:
+        tasks = [*(merge.inputs for merge in level.merges), *level.relays]
+        assert sorted(name for inputs in tasks for name in inputs) == sorted(written)
+        assert level is levels[-1] or all(len(relay) == 1 for relay in level.relays)
+        written = level.outputs
+    assert [sorted(merge.inputs) for merge in on_driver] == [sorted(written)]
+
+
+def test_with_no_tree_one_task_in_each_executor_hands_its_partials_on():
+    plan, pins = placed(WORKERS, 48, 100_000, model=Sum())
+    [level], _ = lay_out(plan, plan.root, pins)
+    assert not level.merges
+    assert [len({pins[name] for name in relay}) for relay in level.relays] == [1] * 12

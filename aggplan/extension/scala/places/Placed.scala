@@ -25,5 +25,9 @@ object Placed {
   def tasks[A](items: Seq[(A, Seq[String])]): Array[Partition] =
     items.zipWithIndex.map { case ((work, places), index) => PlacedTask(index, work, places): Partition }.toArray
 
+  /** Lets an added stage run on the executors of the maps that it follows, if those have a resource profile. */
+  def giveProfileOf(maps: RDD[_], added: RDD[_]): Unit =
+    (maps +: maps.getNarrowAncestors).map(_.getResourceProfile()).find(_ != null).foreach(profile => added.withResources(profile))
+
   def task[A](partition: Partition): PlacedTask[A] = partition.asInstanceOf[PlacedTask[A]]
 }

@@ -114,6 +114,7 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
       val from = if (hasLine) reader else origin
       val levels = what.moves.flatMap(_.levels)
       val tasks = levels.map(_.tasks).sum
+      val unused = settings.algorithm.filter(_ => kind == "sql" || kind == "keyed").map(name => s"$name plans for one root, so auto planned this shuffle.")
       val line = ListMap[String, Any](
         "engine" -> "spark",
         "query" -> from.query,
@@ -144,7 +145,7 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
         "cost_would_save" -> what.costWouldSave,
         "merges" -> Nil,
         "levels" -> levels.map(fields),
-        "notes" -> (what.notes ++ cluster.notes))
+        "notes" -> (what.notes ++ unused ++ cluster.notes))
       hasLine = true
       outcome = None
       addedJobs = 0

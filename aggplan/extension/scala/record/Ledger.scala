@@ -13,6 +13,7 @@ final class Ledger(app: Application) extends SparkListener {
   import Ledger._
 
   private val shuffles = new Recent[Int, Counts](Remembered)
+  private val leftOut = new Recent[Int, Boolean](Remembered)
   private val broadcasts = new Recent[Long, Entry](Remembered)
   private val stages = new Recent[Int, StageShuffles](Remembered * 4)
   private val actions = new Recent[ActionId, Action](Remembered)
@@ -23,6 +24,9 @@ final class Ledger(app: Application) extends SparkListener {
     counts(shuffleId, settings, Origin.ofThisThread(app.sc), NoMove).entry
 
   def standsIn(addedShuffleId: Int, entry: Entry): Unit = shuffles.put(addedShuffleId, entry.counts(addedShuffleId))
+
+  /** For a shuffle of a tree, which Python records. */
+  def leaveOut(shuffleId: Int): Unit = leftOut.put(shuffleId, true)
 
   /** The record of a broadcast, unless it has one already. It is written when this thread's query ends, or by `finish`. */
   def newBroadcast(pieces: Pieces, settings: Settings): Option[Entry] = {
@@ -42,10 +46,14 @@ final class Ledger(app: Application) extends SparkListener {
   }
 
   override def onJobStart(job: SparkListenerJobStart): Unit =
-    for (properties <- Option(job.properties) if !properties.containsKey(Recorded); settings <- app.settingsOf(properties)) {
+    for (properties <- Option(job.properties)) {
+      val settings = app.settingsOf(properties)
       val origin = Origin.of(properties, job.stageInfos.sortBy(_.stageId).lastOption.fold("")(_.name))
-      val reason = whyUnplanned(properties, settings, origin)
-      val written = job.stageInfos.flatMap(stage => stage.shuffleDepId.map(stage.stageId -> counts(_, settings, origin, reason))).toMap
+      // A keyed RDD that was made in a block has its record, wherever it is read.
+      def followed(shuffleId: Int): Option[Counts] = shuffles.get(shuffleId).orElse {
+        settings.filter(_ => leftOut.get(shuffleId).isEmpty).map(inForce => counts(shuffleId, inForce, origin, whyUnplanned(properties, inForce, origin)))
+      }
+      val written = job.stageInfos.flatMap(stage => stage.shuffleDepId.flatMap(followed).map(stage.stageId -> _)).toMap
       // Our own jobs for an RDD end before its reducers start.
       val id = origin.query.map(Left(_)).orElse(if (Jobs.isOurs(properties)) None else Some(Right(job.jobId)))
       val own = id.map(action(_, origin))
@@ -54,8 +62,8 @@ final class Ledger(app: Application) extends SparkListener {
         stages.put(stage.stageId, StageShuffles(own, written.get(stage.stageId), stage.parentIds.flatMap(written.get), measuresItself))
       }
       // Without adaptive execution, no rule sees a query's broadcasts.
-      for (query <- origin.query; count <- fixedBroadcasts.remove(query); _ <- 1 to count) {
-        own.foreach(_.add(new Entry(app, None, settings, origin, reason), isRead = true))
+      for (inForce <- settings; query <- origin.query; count <- fixedBroadcasts.remove(query); _ <- 1 to count) {
+        own.foreach(_.add(new Entry(app, None, inForce, origin, whyUnplanned(properties, inForce, origin)), isRead = true))
       }
     }
 
@@ -114,9 +122,6 @@ final class Ledger(app: Application) extends SparkListener {
 }
 
 object Ledger {
-  /** The local property of jobs whose shuffles get no record here, as a tree's do not: it records itself. */
-  val Recorded = "aggplan.recorded"
-
   val Streaming = "aggplan does not plan streaming queries."
   val NotAdaptive = "Adaptive execution is off. Set spark.sql.adaptive.enabled to true."
 

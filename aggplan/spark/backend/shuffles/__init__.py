@@ -1,1 +1,0 @@
-"""Reading and redirecting shuffles, through Java classes that Spark itself compiles."""

@@ -1,1 +1,0 @@
-"""Keyed aggregations: combining map outputs before the reducers fetch them."""
