@@ -85,7 +85,7 @@ def remedy(network: Network, stage: StageAdvice) -> str:
     if "prices" in given:
         arguments.append(f"prices={json.dumps(given['prices'])}")
     arguments.append('objective="cost"')
-    return f"with planned({', '.join(arguments)}):  # around that line"
+    return f"with planned({', '.join(arguments)}):  # around the RDD code"
 
 
 def _typed(flags: list[tuple[str, str]], prefix: str) -> str:

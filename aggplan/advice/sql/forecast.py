@@ -196,13 +196,15 @@ class QueryForecast:
         found = inputs[number]
         if not found.can_shrink or found.side.size < self._workers.min_saving:
             return
-        planner = self._planner(operator, inputs, above)
         steps = (Step(operator, number), *above)
         offered = filters_for(found.operator.core, steps, self._matches, self._is_reused)
         sources = {
             f: held for f in offered if (held := self._source(f, inputs, number)) is not None
         }
         filters = sorted(sources, key=lambda f: rows_of(f.source))[:_MOST_FILTERS]
+        if not filters:
+            return
+        planner = self._planner(operator, inputs, above)
 
         def newly_anticipated(chosen: Sequence[Filter]) -> dict[Operator, float]:
             passing = {join: share for f in chosen for join, share in f.passing.items()}

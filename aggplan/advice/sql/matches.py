@@ -4,6 +4,7 @@ Where those do not tell, as under an outer join or a further condition, it is es
 many of the possible keys the other side still holds.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ class _Table(NamedTuple):
 
 
 class Matches:
-    """`clustered`: whether the rows of one key are taken to be kept or dropped together."""
+    """`clustered`: whether the rows of one key tend to be kept or dropped together."""
 
     def __init__(self, plan: Operator, clustered: bool) -> None:
         self._clustered = clustered
@@ -59,8 +60,9 @@ class Matches:
         shares = [1.0]
         for key in map(self._key, keys):
             for table in self._tables_with(key, operator):
-                rows_of_a_key = 1 if self._clustered else table.rows / self._possible[key]
-                shares.append(1 - (1 - table.left) ** rows_of_a_key)
+                rows_of_a_key = table.rows / self._possible[key]
+                chances = math.sqrt(rows_of_a_key) if self._clustered else rows_of_a_key
+                shares.append(1 - (1 - table.left) ** chances)
         return min(shares)
 
     def has_key(self, operator: Operator, column: str) -> bool:

@@ -96,8 +96,9 @@ def _with_moves(
 
     low, high = forecast(hopeful=False), forecast(hopeful=True)
     least, most = _savings(exchanges, low, hopeful=False), _savings(exchanges, high, hopeful=True)
+    surest = high | {stage: outcome for stage, outcome in low.items() if outcome.moves}
     return {
-        stage: _explained(advice, high.get(stage), hosts)._replace(
+        stage: _explained(advice, surest.get(stage), hosts)._replace(
             forecast=Saving.spanning(least[stage], most[stage])
         )
         for stage, advice in exchanges.items()
