@@ -2,13 +2,14 @@
 
 python -m benchmarks.spark.forecast FOLDER...
 
-A folder holds topology.json, and the folders stock, planned and perhaps zstd. Each of those has
-one application's event log and counters.json: the bytes across racks for each job description.
+A folder is one that `benchmarks.spark.forecast_runs` leaves for a threshold, or that
+`benchmarks.spark.applications --logs` leaves for a case with the sides stock and cost.
 """
 
 import json
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,11 +18,18 @@ from typing import Any
 from aggplan.formats.sizes.logs import read_log
 from aggplan.formats.sizes.spark.sql import LoggedQuery
 
+from .forecast_sides import write_sides
+
 
 def main() -> None:
     for folder in map(Path, sys.argv[1:]):
         print(f"\n{folder}, in MB across racks")
-        _compare(folder)
+        if (folder / "figures.json").exists():
+            with tempfile.TemporaryDirectory() as sides:
+                write_sides(folder, Path(sides))
+                _compare(Path(sides))
+        else:
+            _compare(folder)
 
 
 def _compare(folder: Path) -> None:
@@ -56,9 +64,24 @@ def _compare(folder: Path) -> None:
         inside = sum(miss <= allowance for miss in outside.values())
         print(f"{inside} of {len(stock)} are within {allowance / 1e6} MB of their range.")
     print(f"--before is {paired / saved - 1:+.1%} from the links' fall.")
+    _check_records(folder)
     if (folder / "zstd").exists():
         zstd = _counters(folder / "zstd")
         print(f"zstd took {1 - sum(zstd.values()) / sum(stock.values()):.0%} off stock's links.")
+
+
+def _check_records(folder: Path) -> None:
+    """A log does not show whose maps a planned task read, so there the links are the judge."""
+    [run] = _advice(folder, "planned")["planned_runs"]
+    recorded, carried = run["cross_rack_bytes"], sum(_counters(folder / "planned").values())
+    print(f"The record has {recorded / 1e6:.1f} MB, and the links carried {carried / 1e6:.1f} MB.")
+    if (folder / "disabled").exists():
+        advice = _advice(folder, "disabled", f"--before={_log(folder / 'stock')}")
+        recorded = sum(
+            pair["after"]["cross_rack_bytes"] for pair in advice["before_and_after"]["pairs"]
+        )
+        logged = advice["total"]["cross_rack_bytes"]
+        print(f"With nothing planned, the record is {recorded / logged - 1:+.1%} from the log.")
 
 
 def _row(name: str, *sizes: float) -> None:

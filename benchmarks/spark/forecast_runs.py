@@ -8,17 +8,18 @@ import argparse
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from aggplan import read_topology
-from benchmarks.lab import Lab, why_unavailable
+from benchmarks.lab import why_unavailable
 
 from . import forecast_program as program
 from .cluster import HEAD, SparkCluster, spark_cluster
+from .forecast_sides import write_topology
 
 _RACKS = {"rack1": [HEAD, "h[01-02]"], "rack2": "h[03-04]", "rack3": "h[05-06]"}
-_SIDES = ("stock", "planned", "zstd")
+_SIDES = ("stock", "planned", "zstd", "disabled")
+"""The last has the extension, which plans nothing and records all."""
 
 
 def main() -> None:
@@ -35,18 +36,9 @@ def main() -> None:
         cluster.lab.unshape()
         for threshold in arguments.thresholds:
             (folder := tables.with_name(threshold)).mkdir(exist_ok=True)
-            _write_topology(cluster.lab, folder / "topology.json")
+            write_topology(cluster.lab.topology, folder / "topology.json")
             for side in arguments.sides:
                 _run(cluster, folder, side)
-
-
-def _write_topology(lab: Lab, file: Path) -> None:
-    """A standalone cluster's log knows the hosts by their addresses."""
-    nodes = (
-        node._replace(aliases=(lab.addresses[node.name],)) if node.kind == "host" else node
-        for node in lab.topology.nodes
-    )
-    file.write_text(json.dumps(replace(lab.topology, nodes=tuple(nodes)).to_dict()))
 
 
 def _settings(folder: Path, side: str) -> dict[str, str]:
@@ -57,7 +49,9 @@ def _settings(folder: Path, side: str) -> dict[str, str]:
     }
     if side == "zstd":
         settings["spark.io.compression.codec"] = "zstd"
-    if side == "planned":
+    if side == "disabled":
+        settings["spark.aggplan.enabled"] = "false"
+    if side in ("planned", "disabled"):
         options = [f"--topology={folder / 'topology.json'}", "--objective=cost"]
         command = [sys.executable, "-m", "aggplan", "settings", *options]
         for line in subprocess.check_output(command, text=True).splitlines():

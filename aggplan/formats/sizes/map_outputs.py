@@ -62,7 +62,7 @@ class Application:
     codec: str | None = None
     """Spark's for shuffles: such as "lz4", or "none"."""
     was_planned: bool = False
-    """Whether aggplan added any stages to it."""
+    """Whether aggplan added any shuffles to it."""
     input_rows: int = 0
     """What its stages read, outside of queries."""
     gaps: set[str] = field(default_factory=set)

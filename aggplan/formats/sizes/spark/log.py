@@ -39,6 +39,8 @@ class _Stage:
     reads: list[MapOutputs] = field(default_factory=list)
     """The shuffles that this stage's tasks reduce."""
     guessed: bool = False
+    is_added: bool = False
+    """Whether it is aggplan's, and not the program's."""
     fetches: Fetches = field(default_factory=Fetches)
     results: dict[int, tuple[str, float]] = field(default_factory=dict)
     """What the last stage of a tree sent to the driver."""
@@ -148,6 +150,7 @@ class _Reader:
 
     def _shuffle(self, stage: _Stage) -> MapOutputs:
         shuffle = stage.shuffle
+        self._application.was_planned |= stage.is_added
         shuffle.outputs = [stage.outputs[partition] for partition in sorted(stage.outputs)]
         obstacle = shuffle.operation.obstacle or self.environment.obstacle(stage.settings)
         shuffle.operation = shuffle.operation._replace(obstacle=obstacle)
@@ -178,8 +181,7 @@ class _Reader:
         written.call_site = line_of(written.name) or ""
         written.operation = rdd_operation(written.name, _runs_in_jvm(written.name, rdds))
         names = (stage.description, *(str(rdd.get("Scope")) for rdd in rdds))
-        if stage.description != OBSERVING_JOB and any(_ADDED in name for name in names):
-            self._application.was_planned = True
+        stage.is_added = any(_ADDED in name for name in names)
         # Stage ids do not link a shuffle to its reader when a later job reads it. RDD ids do.
         for rdd in rdds:
             for shuffle in filter(None, map(self._by_rdd.get, rdd.get("Parent IDs", ()))):
