@@ -20,6 +20,8 @@ from ..network.uplinks import Uplinks
 from ..planners.keyed.shuffle import shares_by_host
 from .amounts import Crossing
 
+_MESSAGES_OF_A_STAGE = 55_000
+"""Its code and its tasks, for one host. docs/benchmarks/advice.md has the measurement."""
 _NO_DRIVER = "the driver"
 _BETWEEN_HOSTS = (
     "Where a log names no racks or zones, the figures are the bytes between hosts, and have no "
@@ -53,6 +55,14 @@ class Hosts:
         shares = shares_by_host(list(self.cluster.hosts.values()))
         traffic = self.uplinks.traffic([(shares, shares)])
         return traffic.cost / (self._across_zones(traffic) or 1)
+
+    def messages(self, stages: Mapping[str, float]) -> Crossing:
+        """What the driver sends to run this many stages on each of the topology's hosts."""
+        driver = self.cluster.driver
+        sent = (
+            ({driver: count * _MESSAGES_OF_A_STAGE}, {host: 1.0}) for host, count in stages.items()
+        )
+        return self.crossing(self.uplinks.traffic(sent))
 
     def crossing(self, traffic: Traffic) -> Crossing:
         dollars = traffic.cost if self.priced else 0.0

@@ -91,6 +91,8 @@ class Work(NamedTuple):
     stock: Crossing
     """In a planned run, it is modelled."""
     input_rows: float
+    messages: Crossing
+    """An estimate of what it took to start its stages."""
 
 
 class ApplicationAdvice(NamedTuple):

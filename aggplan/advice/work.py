@@ -6,6 +6,7 @@ from statistics import fmean
 
 from ..formats.sizes.spark.records import Recorded, Sent
 from ..formats.sizes.spark.sql import LoggedQuery
+from ..planners.keyed.groups import total_held
 from .amounts import Crossing
 from .hosts import Hosts
 from .values import ApplicationAdvice, Pair, StageAdvice, Work, without_numbers
@@ -44,10 +45,15 @@ def work_of(
             add(stage, stage.operation.kind, stage.crossed, stage.crossed)
     work = []
     for (shape, label), found in parts.items():
-        ids, crossed, stock = zip(*found, strict=True)
-        rows = [by_id[number].input_rows for number in set(ids) if number in by_id]
-        input_rows = sum(rows) if rows else (stages or records)[0].application.input_rows
-        work.append(Work(shape, label, Crossing.total(crossed), Crossing.total(stock), input_rows))
+        ids, measured, modelled = zip(*found, strict=True)
+        runs = [by_id[number] for number in set(ids) if number in by_id]
+        outside_queries = (stages or records)[0].application.input_rows
+        input_rows = sum(query.input_rows for query in runs) if runs else outside_queries
+        messages = hosts.messages(
+            total_held({hosts.cluster.host(host): n} for q in runs for host, n in q.hosts.items())
+        )
+        crossed, stock = Crossing.total(measured), Crossing.total(modelled)
+        work.append(Work(shape, label, crossed, stock, input_rows, messages))
     return work
 
 
@@ -63,7 +69,7 @@ def pair_up(before: Sequence[ApplicationAdvice], after: Sequence[ApplicationAdvi
         old, new = _mean_run(earlier.get(program, ())), _mean_run(later.get(program, ()))
         for shape in {**new, **old}:
             matches = _matches(old.get(shape, ()), new.get(shape, ()))
-            pairs += (Pair(name, *match, _obstacle(*match)) for match in matches)
+            pairs += (_pair(name, *match) for match in matches)
     return pairs
 
 
@@ -114,6 +120,7 @@ def _mean(runs: Sequence[Work]) -> Work:
         crossed=Crossing.total(work.crossed for work in runs).times(1 / len(runs)),
         stock=Crossing.total(work.stock for work in runs).times(1 / len(runs)),
         input_rows=fmean(work.input_rows for work in runs),
+        messages=Crossing.total(work.messages for work in runs).times(1 / len(runs)),
     )
 
 
@@ -126,13 +133,14 @@ def _matches(old: Sequence[Work], new: Sequence[Work]) -> Iterator[tuple[Work | 
         yield from ((earlier.get(label), later.get(label)) for label in later | earlier)
 
 
-def _obstacle(before: Work | None, after: Work | None) -> str:
+def _pair(program: str, before: Work | None, after: Work | None) -> Pair:
     if not (before and after):
-        return f"It is only in the logs {'before' if before else 'after'}."
+        side = "before" if before else "after"
+        return Pair(program, before, after, f"It is only in the logs {side}.")
     fewer, more = sorted([before.input_rows, after.input_rows])
     if more > fewer * _LIKE_INPUT:
-        return (
-            f"The inputs differ too much: {before.input_rows:,.0f} rows before, "
-            f"and {after.input_rows:,.0f} after."
-        )
-    return ""
+        rows = f"{before.input_rows:,.0f} rows before, and {after.input_rows:,.0f} after"
+        return Pair(program, before, after, f"The inputs differ too much: {rows}.")
+    # No record has the messages of the added stages, and without them the saving is too large.
+    added = after.messages.less(before.messages).within(after.messages)
+    return Pair(program, before, after._replace(crossed=Crossing.total([after.crossed, added])))

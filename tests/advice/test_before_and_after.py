@@ -55,6 +55,13 @@ def test_the_saving_is_measured_against_the_stock_run_and_not_the_model(compare)
     assert "<td>400 MB</td><td>100 MB</td><td>300 MB</td>" in Path("r.html").read_text()
 
 
+def test_the_messages_of_added_stages_come_off_the_saving(compare):
+    twice = [*group_by()][1:] * 2
+    after = application([next(group_by())], twice, [recorded(100 * MB, 390 * MB, query=0)])
+    # Two more stages ran on each of the two hosts in the other zone.
+    assert saved(compare([application(group_by())], [after])) == [300 - 4 * 0.055]
+
+
 def test_a_loss_is_a_loss(compare):
     logs = [application(group_by())], [application(planned_group_by(500 * MB))]
     assert saved(compare(*logs)) == [-100]

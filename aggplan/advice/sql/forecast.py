@@ -31,6 +31,7 @@ from .plans import (
 )
 
 _MOST_FILTERS, _MOST_KEYS = 4, 10_000_000
+_STAGES_OF_A_MOVE = 3
 _SMALL_TABLE = 30_000
 """A table of so few rows always gives a filter. A larger one must not dwarf what it filters."""
 _KEEP_KEYS = ("Project", "Filter", "Sort")
@@ -227,7 +228,7 @@ class QueryForecast:
         if worthwhile and found.outcome:
             best = min(worthwhile, key=lambda c: self._workers.rank(choices[c], len(c)))
             found.outcome.passing = share(best)
-            found.shrink("filter", share(best), self._hosts.crossing(added(best)))
+            found.shrink("filter", share(best), self._with_messages(added(best)))
             found.anticipated = {**found.anticipated, **newly_anticipated(best)}
 
     def _source(
@@ -263,7 +264,7 @@ class QueryForecast:
             planner = self._planner(operator, inputs, above)
             added = planner.shrinking(number)
             if planner.is_worth(in_sequence(added, planner.with_shrunk(number, share).traffic)):
-                found.shrink("combine", share, self._hosts.crossing(added))
+                found.shrink("combine", share, self._with_messages(added))
 
     def _join_in_place(
         self, operator: Operator, inputs: Sequence[_Input], join: Join, above: Above
@@ -297,8 +298,14 @@ class QueryForecast:
         if not (broadcast := logged_broadcast(exchange)):
             return
         plan = plan_broadcast(self._workers, broadcast.size * left)
-        outcome = Outcome(self._hosts.crossing(plan.traffic), ["copy"] if plan.waves else [], left)
+        outcome = Outcome(self._with_messages(plan.traffic), ["copy"] if plan.waves else [], left)
         self.outcomes[broadcast.collecting.wrote.id] = outcome
+
+    def _with_messages(self, traffic: Traffic) -> Crossing:
+        """A move's traffic, and what it takes to run its stages on a host of each rack."""
+        racks = self._workers.by_place(self._workers.outer_tier).values()
+        messages = self._hosts.messages({hosts[0]: _STAGES_OF_A_MOVE for hosts in racks})
+        return Crossing.total([self._hosts.crossing(traffic), messages])
 
     def _most_to_reshuffle(
         self, inputs: Sequence[_Input], join: Join, number: int, above: Above

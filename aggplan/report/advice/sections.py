@@ -240,8 +240,9 @@ def _refusal(group: StageTotals) -> str:
 def _notes(advice: Advice) -> Iterator[str]:
     if advice.pairs is not None:
         yield (
-            "A planned run's bytes are measured by aggplan. A stock run's are worked out from its "
-            "tasks, and the sizes of its broadcasts are estimated from their rows."
+            "A planned run's bytes are measured by aggplan, with an estimate for the messages of "
+            "its added stages. A stock run's are worked out from its tasks, and the sizes of its "
+            "broadcasts are estimated from their rows."
         )
     if not advice.total.members:
         return

@@ -1,7 +1,7 @@
 """What the shuffles of a SQL query are for and how far their keys overlap, from its plan."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -42,8 +42,8 @@ class LoggedQuery(NamedTuple):
     plan: Operator
     cores: Mapping[str, int]
     """Of each host that had executors."""
-    hosts: frozenset[str]
-    """Those that ran its tasks."""
+    hosts: Mapping[str, int]
+    """Those that ran its tasks, each with the number of its stages."""
     input_rows: int
     obstacle: str
 
@@ -98,7 +98,7 @@ class Query:
             self._columns,
             self._plan,
             cores,
-            frozenset().union(*(stage.hosts for stage in self._stages)),
+            Counter(host for stage in self._stages for host in stage.hosts),
             self.input_rows,
             self._stages[-1].obstacle,
         )
