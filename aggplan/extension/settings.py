@@ -3,9 +3,12 @@
 import hashlib
 import json
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from ..formats import read_topology
 from ..formats.topology.price_lists import PriceList
@@ -66,12 +69,16 @@ def spark_settings(
     """
     settings = {}
 
-    def extend(key: str, item: str, in_place_of: str) -> None:
-        others = [old for old in items_of(existing.get(key)) if not is_named(old, in_place_of)]
-        settings[key] = ",".join(dict.fromkeys([*others, item]))
+    def extend(key: str, item: str, in_place_of: str, separator: str = ",") -> None:
+        items = items_of(existing.get(key), separator)
+        others = [old for old in items if not is_named(old, in_place_of)]
+        settings[key] = separator.join(dict.fromkeys([*others, item]))
 
     if jar is not None:
         extend("spark.jars", jar, JAR_PATTERN)
+        # There, it outlasts a program's own `--jars`, and every thread of a server sees it.
+        if (uri := urlsplit(jar)).scheme in ("", "file", "local"):
+            extend("spark.driver.extraClassPath", url2pathname(uri.path), JAR_PATTERN, os.pathsep)
     extend("spark.sql.extensions", EXTENSION, EXTENSION)
     settings |= {PREFIX + name: value for name, value in values.items()}
     if folder and len(topology := values.get("topology", "")) > _MOST_INLINE_BYTES:
@@ -85,8 +92,8 @@ def spark_settings(
     return settings
 
 
-def items_of(setting: str | None) -> list[str]:
-    return [item.strip() for item in (setting or "").split(",") if item.strip()]
+def items_of(setting: str | None, separator: str = ",") -> list[str]:
+    return [item.strip() for item in (setting or "").split(separator) if item.strip()]
 
 
 def is_named(uri: str, pattern: str) -> bool:

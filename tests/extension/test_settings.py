@@ -33,7 +33,11 @@ def settings(aggplan, tmp_path, monkeypatch):
 
 
 def test_a_jar_and_a_class_are_all_that_is_needed(settings):
-    assert settings("") == {"spark.jars": JAR, "spark.sql.extensions": "aggplan.Extension"}
+    assert settings("") == {
+        "spark.jars": JAR,
+        "spark.driver.extraClassPath": "/opt/spark/jars/aggplan.jar",
+        "spark.sql.extensions": "aggplan.Extension",
+    }
 
 
 def test_options_become_settings(settings, tmp_path):
@@ -65,10 +69,12 @@ def test_the_lines_can_be_appended_to_defaults_that_name_other_extensions(settin
     (spark_with(tmp_path / "spark") / "conf").mkdir()
     (tmp_path / "spark/conf/spark-defaults.conf").write_text(
         "spark.jars=/old/aggplan.jar, /lib/delta.jar\n"
+        "spark.driver.extraClassPath /lib/*:/old/aggplan.jar\n"
         "spark.sql.extensions : aggplan.Extension,\\\r\n   io.delta.sql.Extension \n"
     )
     assert settings("--spark-home spark") == {
         "spark.jars": f"/lib/delta.jar,{JAR}",
+        "spark.driver.extraClassPath": "/lib/*:/opt/spark/jars/aggplan.jar",
         "spark.sql.extensions": "io.delta.sql.Extension,aggplan.Extension",
     }
 

@@ -15,6 +15,7 @@ _AS_SETTINGS = {
     "--remote": "spark.remote",
     "--deploy-mode": "spark.submit.deployMode",
     "--jars": "spark.jars",
+    "--driver-class-path": "spark.driver.extraClassPath",
     "--files": "spark.files",
     "--py-files": "spark.submit.pyFiles",
 }

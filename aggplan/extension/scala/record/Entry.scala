@@ -15,18 +15,22 @@ final case class Origin(query: Option[Long], site: String, description: Option[S
 
 object Origin {
   private val FileAndLine = """(?s).* at (?:.*[/\\])?([^/\\]+:\d+)""".r
+  private val ProgramsFrame = """(?!java\.|jdk\.|sun\.|org\.apache\.).*\((.+:\d+)\)""".r
 
-  def of(properties: Properties, sparksSite: String): Origin = {
+  /** The program's line in the stack that Spark keeps of a query. One that a server or a shell runs has none. */
+  def siteOfQuery(query: Long, stack: String): String =
+    Option(stack).flatMap(_.split("\n").lift(1)).collect { case ProgramsFrame(line) => line }.getOrElse(s"query $query")
+
+  /** Spark 4 starts a query's stages on other threads, so the site of the query comes before that of the job. */
+  def of(properties: Properties, jobsSite: String, queriesSites: Long => Option[String]): Origin = {
     def property(key: String): Option[String] = Option(properties.getProperty(key))
-    val site = property("aggplan.site").getOrElse(property("callSite.short").getOrElse(sparksSite) match {
-      case FileAndLine(line) => line
-      case other => other
-    })
+    val query = property(SQLExecution.EXECUTION_ID_KEY).map(_.toLong)
+    def line(sparksSite: String): Option[String] = Some(sparksSite).collect { case FileAndLine(found) => found }
+    val site = property("aggplan.site").orElse(property("callSite.short").flatMap(line))
+      .orElse(query.flatMap(queriesSites)).orElse(line(jobsSite)).getOrElse(jobsSite)
     val description = property(SparkContext.SPARK_JOB_DESCRIPTION).filterNot(_ => Jobs.isOurs(properties))
-    Origin(property(SQLExecution.EXECUTION_ID_KEY).map(_.toLong), site, description, property("aggplan.thread"))
+    Origin(query, site, description, property("aggplan.thread"))
   }
-
-  def ofThisThread(sc: SparkContext): Origin = of(sc.getLocalProperties, sc.getCallSite().shortForm)
 }
 
 /** What Spark's tasks report of one shuffle. Holding this does not keep the shuffle's files. */

@@ -18,10 +18,11 @@ final class Ledger(app: Application) extends SparkListener {
   private val stages = new Recent[Int, StageShuffles](Remembered * 4)
   private val actions = new Recent[ActionId, Action](Remembered)
   private val fixedBroadcasts = new Recent[Long, Int](Remembered)
+  private val queriesSites = new Recent[Long, String](Remembered)
 
   /** The record of a shuffle that this thread's action reads. */
   def entry(shuffleId: Int, settings: Settings): Entry =
-    counts(shuffleId, settings, Origin.ofThisThread(app.sc), NoMove).entry
+    counts(shuffleId, settings, thisThreadsOrigin, NoMove).entry
 
   def standsIn(addedShuffleId: Int, entry: Entry): Unit = shuffles.put(addedShuffleId, entry.counts(addedShuffleId))
 
@@ -30,7 +31,7 @@ final class Ledger(app: Application) extends SparkListener {
 
   /** The record of a broadcast, unless it has one already. It is written when this thread's query ends, or by `finish`. */
   def newBroadcast(pieces: Pieces, settings: Settings): Option[Entry] = {
-    val origin = Origin.ofThisThread(app.sc)
+    val origin = thisThreadsOrigin
     val entry = new Entry(app, None, settings, origin, NoMove)
     entry.setBytes(pieces.bytes)
     Some(entry).filter(_ eq broadcasts.getOrElseUpdate(pieces.id, entry))
@@ -38,7 +39,7 @@ final class Ledger(app: Application) extends SparkListener {
 
   /** Has the entry written when this thread's query ends, or at once if there is no query. */
   def finish(entry: Entry): Unit = {
-    val origin = Origin.ofThisThread(app.sc)
+    val origin = thisThreadsOrigin
     origin.query match {
       case Some(query) => action(Left(query), origin).add(entry, isRead = true)
       case None => app.records.add(entry.takeLine(origin))
@@ -48,7 +49,7 @@ final class Ledger(app: Application) extends SparkListener {
   override def onJobStart(job: SparkListenerJobStart): Unit =
     for (properties <- Option(job.properties)) {
       val settings = app.settingsOf(properties)
-      val origin = Origin.of(properties, job.stageInfos.sortBy(_.stageId).lastOption.fold("")(_.name))
+      val origin = Origin.of(properties, job.stageInfos.sortBy(_.stageId).lastOption.fold("")(_.name), queriesSites.get)
       // A keyed RDD that was made in a block has its record, wherever it is read.
       def followed(shuffleId: Int): Option[Counts] = shuffles.get(shuffleId).orElse {
         settings.filter(_ => leftOut.get(shuffleId).isEmpty).map(inForce => counts(shuffleId, inForce, origin, whyUnplanned(properties, inForce, origin)))
@@ -85,6 +86,7 @@ final class Ledger(app: Application) extends SparkListener {
 
   override def onOtherEvent(event: SparkListenerEvent): Unit = event match {
     case start: SparkListenerSQLExecutionStart =>
+      queriesSites.put(start.executionId, Origin.siteOfQuery(start.executionId, start.details))
       Some(broadcastsIn(start.sparkPlanInfo)).filter(_ > 0).foreach(fixedBroadcasts.put(start.executionId, _))
     case end: SparkListenerSQLExecutionEnd =>
       actions.remove(Left(end.executionId)).foreach(close(_, _.outlivesQuery))
@@ -97,6 +99,8 @@ final class Ledger(app: Application) extends SparkListener {
     unread.foreach(entry => app.records.add(entry.takeLine(Origin(None, "", None, None))))
     app.stop()
   }
+
+  private def thisThreadsOrigin: Origin = Origin.of(app.sc.getLocalProperties, app.sc.getCallSite().shortForm, queriesSites.get)
 
   private def close(action: Action, awaitsReaders: Entry => Boolean): Unit =
     for ((entry, isRead) <- action.entries if isRead || !(entry.isRecorded || awaitsReaders(entry))) {

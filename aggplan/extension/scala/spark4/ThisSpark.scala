@@ -11,12 +11,15 @@ object ThisSpark {
   def extensions(session: SparkSession): SparkSessionExtensions = Fields.get[SparkSessionExtensions](session, "extensions")
 
   /**
-   * In spark-defaults.conf, this setting would fail every query of a program whose own `--jars` replaces aggplan's jar.
-   * So it is set here, as each session makes its rules.
+   * Spark loads the class anew for every query, on the query's thread, and the query fails if it is not found. So it is
+   * named only here, and only from the driver's own class path: a server's threads do not see `spark.jars`.
    */
   val addToExplain: SparkSessionExtensions => Unit = _.injectCheckRule { session =>
-    val providers = session.conf.getOption(Providers).toSeq.flatMap(Utils.stringToSeq)
-    session.conf.set(Providers, (providers :+ classOf[_root_.aggplan.Explain].getName).distinct.mkString(","))
+    val explain = classOf[_root_.aggplan.Explain]
+    if (explain.getClassLoader eq ClassLoader.getSystemClassLoader) {
+      val providers = session.conf.getOption(Providers).toSeq.flatMap(Utils.stringToSeq)
+      session.conf.set(Providers, (providers :+ explain.getName).distinct.mkString(","))
+    }
     _ => ()
   }
 
