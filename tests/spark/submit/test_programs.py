@@ -231,3 +231,25 @@ def test_a_jvm_programs_sql_is_planned(submit):
     query = "-e", "select sum(id) from range(0, 9, 1, 3)"
     status, out, said = submit.run([*LOCAL, *main, *query], FORCED)
     assert (status, out) == (0, "36\n") and said.startswith("1 of 1 exchange.")
+
+
+@pytest.mark.slow
+def test_a_driver_that_gets_only_the_zip_file_plans_and_its_records_are_fetched(submit):
+    """This spark-submit does as a driver's pod does: it runs what it was sent, in client mode."""
+    home = submit.folder / "spark"
+    (home / "bin").mkdir(parents=True)
+    (home / "jars").symlink_to(HOME / "jars")
+    (home / "bin/spark-class").symlink_to(HOME / "bin/spark-class")
+    (home / "bin/spark-submit").write_text(
+        '#!/bin/bash\nwords=("${@/#yarn/local}")\n'
+        f'SPARK_HOME={HOME} exec {HOME}/bin/spark-submit "${{words[@]/#cluster/client}}"\n'
+    )
+    (home / "bin/spark-submit").chmod(0o755)
+    (staging := submit.folder / "staging").mkdir()
+    *options, program = submit.program(ONE_SHUFFLE + "sc.stop()\n")
+    options += ["--master", "yarn", "--deploy-mode", "cluster"]
+    options += ["--conf", f"spark.yarn.stagingDir={staging.as_uri()}"]
+    own = ["--spark-home", home, "--levels", "rack", "--prices", "aws", "--save-topology", "t.json"]
+    status, out, said = submit.run([*options, program], own)
+    assert (status, out) == (0, "2\n") and "job.py:3 keyed" in said
+    assert (submit.folder / "t.json").exists() and not list(staging.iterdir())
