@@ -56,8 +56,9 @@ class ThreadLabels(NamedTuple):
 
 
 def active_context() -> SparkContext | None:
+    """A context that is still starting has no `_jsc` yet, and one that is stopping has None."""
     context = SparkContext._active_spark_context
-    return context if context is not None and context._jsc is not None else None
+    return context if getattr(context, "_jsc", None) is not None else None
 
 
 class Jvm:
