@@ -11,6 +11,8 @@ from operator import add
 
 import pytest
 from pyspark import TaskContext
+from pyspark.sql import SparkSession, functions
+from pyspark.util import VersionUtils
 
 from aggplan.spark import last_run, planned, tree_reduce
 from aggplan.spark.application import Application
@@ -97,11 +99,9 @@ def dealt_by_chance(sc):
 
 def dealt_by_chance_in_sql(sc):
     """Spark learns that only when a map runs again, by its checksum."""
-    from pyspark.sql import SparkSession, functions
-
     spark = SparkSession(sc)
-    if spark.conf.get("spark.sql.shuffle.orderIndependentChecksum.enabled", None) is None:
-        pytest.skip("this Spark cannot tell, and its own tree then loses rows too")
+    if VersionUtils.majorMinorVersion(sc.version) < (4, 2):
+        pytest.skip("by default this Spark cannot tell, and its own tree then loses rows too")
     chance = functions.udf(lambda: random.SystemRandom().random(), "double").asNondeterministic()
     rows = spark.range(0, ROWS, 1, 6).withColumn("chance", chance()).repartition(6, "chance")
     return rows.rdd.map(lambda row: row.id)
@@ -132,9 +132,7 @@ def test_one_partial_and_one_broadcast_cross_racks(sc):
 def test_maps_that_fail_in_all_attempts_but_the_last_finish_as_in_stock(sc):
     def flaky(rows):
         task = TaskContext.get()
-        if task.attemptNumber() < 3 and task.partitionId() % 3 == task.attemptNumber():
-            raise ConnectionError("503")
-        if task.attemptNumber() < 3 and task.partitionId() == 0:
+        if task.attemptNumber() < {0: 3, 4: 1}.get(task.partitionId(), 0):
             raise ConnectionError("503")
         return rows
 
@@ -156,7 +154,7 @@ def test_a_tree_does_not_half_reuse_an_input_that_differs_the_second_time(sc, mo
     counts = as_counts(source(sc)).map(lambda partial: maps.add(1) or partial)
     after_the_maps(monkeypatch, lambda: tracker(sc).removeOutputsOnHost(VICTIM))
     assert each_row_once(tree_reduce(counts, add, topology=TOPOLOGY, objective="cost"))
-    assert last_run().planned and maps.value >= 12
+    assert "Some maps ran again" in last_run().reason and maps.value > 12
 
 
 def test_a_tree_over_a_shuffle_is_exact_if_an_executor_dies_in_its_merges(sc, losing_an_executor):
@@ -169,7 +167,8 @@ def test_a_tree_over_a_shuffle_is_exact_if_an_executor_dies_in_its_merges(sc, lo
 def test_a_keyed_rdd_is_exact_if_an_executor_dies_in_its_level_or_outputs_are_lost_later(
     sc, losing_an_executor
 ):
-    pairs = dealt_by_chance(sc).map(lambda n: (n % 50, [n]))
+    pairs = sc.parallelize(range(ROWS), 3).keyBy(int).partitionBy(6).keys()
+    pairs = pairs.map(lambda n: (n % 50, [n]))
     expected = {key: [*range(key, ROWS, 50)] for key in range(50)}
     with losing_an_executor() as merge, with_levels():
         merged = pairs.reduceByKey(merge, 3).mapValues(sorted)
@@ -177,6 +176,14 @@ def test_a_keyed_rdd_is_exact_if_an_executor_dies_in_its_level_or_outputs_are_lo
     assert last_run().planned
     tracker(sc).removeOutputsOnHost(HOSTS[0])
     assert merged.collectAsMap() == expected
+
+
+@pytest.mark.parametrize("source", [dealt_by_chance, dealt_by_chance_in_sql])
+def test_a_keyed_rdd_over_an_input_that_may_differ_is_stocks_one_job(sc, source):
+    with with_levels():
+        assert source(sc).distinct(2).count() == ROWS
+    assert (last_run().planned, last_run().jobs) == (False, 1)
+    assert "may differ" in last_run().reason
 
 
 @contextmanager

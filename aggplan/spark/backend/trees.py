@@ -1,18 +1,19 @@
 """A tree as a chain of shuffles: the maps write the first, and each level reads the one before.
 
-Spark's own recovery then applies. It makes a lost partial result again, and it makes all of them
-again if the input may differ the second time.
+Spark's own recovery then makes a lost partial result again.
 """
 
 import base64
 import json
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pyspark import RDD
 
+from ...runtime.ids import chunk_id
 from .deflating import deflated
 from .failures import JVM_GONE
 from .jvm import Executor, JavaObject, Jvm
@@ -65,7 +66,7 @@ class TreeJobs:
         self._jvm = jvm
         carry_in_tasks()
         self._java = jvm.package.Tree(_frames(rdd, run_map))
-        self.count = 0
+        self._maps, self.count = rdd.getNumPartitions(), 0
 
     def __enter__(self) -> "TreeJobs":
         return self
@@ -100,9 +101,11 @@ class TreeJobs:
             return self._jvm.python_rdd(partials).collect()
 
     @contextmanager
-    def written_partials(self, count: int) -> Iterator[RDD[bytes]]:
-        """A partition for each map, with its partial result, for one more job."""
-        reads = [Read([number], None, 0) for number in range(count)]
+    def partials_for_one_job(self) -> Iterator[RDD[bytes]]:
+        """A partition for each map's partial result. If the input may differ, all are new."""
+        if self._java.inputMayDiffer():
+            self._java.forgetMaps()
+        reads = [Read([number], None, 0) for number in range(self._maps)]
         shuffle = self._java.shuffleOf(self._java.maps())
         self.count += 1
         with self._watched():
@@ -110,11 +113,24 @@ class TreeJobs:
 
     def reports(self) -> dict[str, TaskReport]:
         """For each part, the report of the last task that made it."""
-        reports = {}
+        return {report.id: report for report in self._all_reports()}
+
+    def has_every_map_run(self) -> bool:
+        return self._runs_of_each_map()[0] > 0
+
+    def may_have_mixed_inputs(self) -> bool:
+        """Whether a later job may have merged maps of an old input with maps of a new one."""
+        return self.count > 1 and self._java.inputMayDiffer() and self._runs_of_each_map()[-1] > 1
+
+    def _runs_of_each_map(self) -> list[int]:
+        """In ascending order."""
+        runs = Counter(report.id for report in self._all_reports())
+        return sorted(runs[chunk_id(number)] for number in range(self._maps))
+
+    def _all_reports(self) -> Iterator[TaskReport]:
         for encoded, host, executor, sent in json.loads(self._java.reports()):
             name, size, sample, done = pickle.loads(base64.b64decode(encoded))
-            reports[name] = TaskReport(name, size, sample, done, Executor(host, executor), sent)
-        return reports
+            yield TaskReport(name, size, sample, done, Executor(host, executor), sent)
 
     @contextmanager
     def _watched(self) -> Iterator[None]:

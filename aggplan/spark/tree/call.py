@@ -30,7 +30,11 @@ from .stock import stock_groups, stock_tree
 Watch = Callable[[str, int], AbstractContextManager[object]]
 """Entered for each phase, "map" or "merge", with its number of tasks."""
 
-_FELL_BACK = "A merge failed, so Spark's own tree merged the partial results."
+_MAPS_LOST = (
+    "Some maps ran again over an input that may differ the second time, "
+    "so all ran again under Spark's own tree."
+)
+_MERGE_FAILED = "A merge failed, so Spark's own tree merged the partial results."
 _NO_TREE_IN_STOCK = "stock Spark builds none here either."
 
 
@@ -73,17 +77,21 @@ class TreeCall:
         has_stock_twin = not options.final_on_executor and options.plan_keywords is None
         with self._jobs:
             try:
-                return self._run_planned()
+                result = self._run_planned()
             except _DriverMergeError as failure:
                 [error] = failure.args
                 may_retry = self._stock_has_tree(options.stock_depth)
             except SPARK_ERRORS as failure:
                 error = failure
                 is_final = is_cancellation(failure) or overflows_driver(failure)
-                may_retry = not is_final and self._has_every_map_run()
+                may_retry = not is_final and self._jobs.has_every_map_run()
+            else:
+                if self._jobs.may_have_mixed_inputs():
+                    return self._retry_as_stock(_MAPS_LOST)
+                return result
             if not (may_retry and has_stock_twin):
                 raise error
-            return self._retry_as_stock()
+            return self._retry_as_stock(_MERGE_FAILED)
 
     def _run_planned(self) -> TreeResult:
         """If the driver is sent more than was predicted, each attempt sends it less."""
@@ -135,13 +143,13 @@ class TreeCall:
         self._options = replace(self._options, final_on_executor=True)
         return self._by_new_plan()
 
-    def _retry_as_stock(self) -> TreeResult:
+    def _retry_as_stock(self, reason: str) -> TreeResult:
         serializer = self._serializer
-        with self._jobs.written_partials(self._count) as frames:
+        with self._jobs.partials_for_one_job() as frames:
             partials = frames.map(lambda partial: decode(partial, serializer))
             values = stock_tree(partials, self._combine, self._options.stock_depth)
         jobs = self._jobs.count
-        return TreeResult(values, RunRecord("spark", planned=False, reason=_FELL_BACK, jobs=jobs))
+        return TreeResult(values, RunRecord("spark", planned=False, reason=reason, jobs=jobs))
 
     def _place(self, executors: Sequence[Executor], forecast: SizeForecast) -> PlacedPlan:
         options = self._options
@@ -218,9 +226,6 @@ class TreeCall:
         reports = self._jobs.reports()
         maps = [reports[chunk_id(number)] for number in range(self._count)]
         return _executors_of(maps), SizeForecast.from_maps(maps)
-
-    def _has_every_map_run(self) -> bool:
-        return self._jobs.reports().keys() >= {*map(chunk_id, range(self._count))}
 
     def _stock_has_tree(self, depth: float | None) -> bool:
         return len(stock_groups(self._count, depth)) < self._count

@@ -43,7 +43,10 @@ final class KeyedShuffle private (stock: RDD[Any], merge: PythonFunction, guess:
     val entry = app.ledger.entry(maps.shuffleId, settings)
     def unchanged(reason: String): (RDD[Any], Outcome) = stock -> Outcome.unchanged(reason)
 
-    val obstacle = if (maps.rdd.partitions.isEmpty) Some("The input has no partitions.") else PythonDriver.obstacle(sc)
+    val obstacle =
+      if (maps.rdd.partitions.isEmpty) Some("The input has no partitions.")
+      else if (Recomputing.mayDiffer(maps.rdd)) Some(MayDiffer)
+      else PythonDriver.obstacle(sc)
     val (reducers, outcome) = obstacle.map(unchanged).getOrElse {
       // This job needs all of the maps' input, so any keyed RDD before this one is planned in any case.
       val written = new Written(maps, jobs.write(maps, None), entry)
@@ -76,6 +79,7 @@ final class KeyedShuffle private (stock: RDD[Any], merge: PythonFunction, guess:
 
 object KeyedShuffle {
   private val ReadsSome = "Its first action may read only some partitions, and a level would merge them all."
+  private val MayDiffer = "Its input may differ if it is computed again, so a loss between two jobs could change the result."
 
   /** The methods whose jobs may leave partitions out. PySpark's `take`, `first` and `lookup` call the first. */
   private val PartialActions = Seq("PythonRDD$.runJob", "toLocalIterator", "executeTake", "executeTail")

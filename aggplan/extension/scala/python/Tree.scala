@@ -81,6 +81,10 @@ final class Tree(mapFrames: JavaRDD[Array[Byte]]) {
   /** JSON, in the order in which the tasks ended. */
   def reports(): String = Json.write(reported.value)
 
+  def inputMayDiffer(): Boolean = Recomputing.mayDiffer(mapFrames.rdd)
+
+  def forgetMaps(): Unit = Recomputing.forget(mapShuffle)
+
   def checkNotCancelled(): Unit = vigil.check()
 
   def close(): Unit = vigil.close()
