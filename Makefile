@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 SPARK35 := build/pyspark-3.5
+ANSWERS := $(addprefix tests/extension/test_,joins.py programs.py failures.py)
 
 .PHONY: install demo lint bench bench-spark bench-hadoop
 .PHONY: test test-browser test-examples test-lab test-slow test-spark35 test-hadoop
@@ -41,6 +42,12 @@ $(SPARK35): | $(READY)
 
 test-spark35: $(SPARK35)
 	PYTHONPATH=$(abspath $(SPARK35)) $(BIN)/pytest --numprocesses 2 --dist loadfile tests/spark
+
+test-cluster: $(READY)
+	$(BIN)/pytest -m 'cluster and not slow' $(TESTS)
+
+test-cluster35: $(SPARK35)
+	PYTHONPATH=$(abspath $(SPARK35)) $(BIN)/pytest -m 'cluster and not slow' $(ANSWERS)
 
 test-hadoop: $(READY)
 	$(BIN)/pytest -m 'hadoop and not slow' $(TESTS)

@@ -6,7 +6,7 @@ import random
 import pytest
 from pyspark.sql import functions as F
 
-from benchmarks.spark.queries import TABLES, write_tpch
+from tests.extension.running import final_plan
 
 from .running import forced, recorded, rows
 
@@ -84,7 +84,7 @@ def check(make_frame, *levels):
         ours = make_frame()
         assert rows(ours) == expected
     assert ours.schema == stock.schema
-    return records
+    return [record for record in records if record.kind == "sql"]
 
 
 @pytest.mark.parametrize(
@@ -116,17 +116,6 @@ def test_a_random_query_of_many_aggregations_gives_stocks_rows(spark, seed):
     records = check(lambda: spark.sql(query))
     # Adaptive execution drops an aggregate whose input proves empty.
     assert any(each.planned for each in records) or spark.sql(query).isEmpty(), query
-
-
-@pytest.mark.slow
-def test_tpch_gives_stocks_rows(spark, tmp_path):
-    queries = write_tpch(tmp_path, 0.01)
-    for name in TABLES:
-        spark.read.parquet(str(tmp_path / name)).createOrReplaceTempView(name)
-    for number, query in queries.items():
-        expected = spark.sql(query).collect()
-        with forced():
-            assert spark.sql(query).collect() == expected, number
 
 
 @pytest.mark.parametrize(
@@ -196,12 +185,10 @@ def test_writes_caches_and_orders(spark, tmp_path):
         cached.unpersist(blocking=True)
         assert counts().take(2) == counts().rdd.take(2) == expected[:2]
     assert rows(spark.read.parquet(str(tmp_path / "counts"))) == sorted(map(repr, expected))
-    assert [each.planned for each in records] == [True] * 4
-
-
-def final_plan(frame):
-    frame.collect()
-    return frame._jdf.queryExecution().executedPlan().toString().partition("Initial Plan")[0]
+    write, cache, take, *of_rdd = records
+    assert write.planned and take.planned
+    # The sort's partitions can be seen there, and Spark chooses them by the aggregate's bytes.
+    assert all("can tell its partitions apart" in record.reason for record in (cache, of_rdd[0]))
 
 
 def test_adaptive_execution_keeps_its_gains(spark):

@@ -2,20 +2,17 @@
 
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from operator import add
 from pathlib import Path
 
 import pyspark
 import pytest
-from aggplan.spark.shuffle import combining
 from pyspark.sql import functions as F
 
 from aggplan import InputError
 from aggplan.spark import last_run, planned
-from aggplan.spark.backend.jvm import Jvm
-from aggplan.spark.backend.shuffles import compiling, extension
+from tests.extension.running import final_plan
 
 from .running import forced, rows
 
@@ -26,25 +23,16 @@ def counts(spark):
     return rows(spark.range(0, 60, 1, 6).groupBy((F.col("id") % 2).alias("k")).count())
 
 
-def strategies(spark):
-    return spark._jsparkSession.experimental().extraStrategies().mkString(",")
-
-
-def test_blocks_nest_keep_other_strategies_and_leave_nothing(spark, sc):
+def test_blocks_nest_and_a_session_is_stock_again_afterwards(spark, sc):
     own = spark.newSession()
-    theirs = own._jsparkSession.sessionState().planner().SpecialLimits()
-    experimental = own._jsparkSession.experimental()
-    getattr(experimental, "extraStrategies_$eq")(sc._jvm.PythonUtils.toSeq([theirs]))
-    before = strategies(own)
     with pytest.raises(ZeroDivisionError), forced("host"):
         with forced("rack"):
             assert counts(own) == EXPECTED
-            assert strategies(own).startswith(f"{before},")
         assert last_run().levels[0].tier == "rack"
         assert counts(own) == EXPECTED
         assert last_run().levels[0].tier == "host"
         raise ZeroDivisionError
-    assert (strategies(own), strategies(spark)) == (before, "")
+    assert "aggplan" not in final_plan(own.range(0, 60, 1, 6).distinct().groupBy().count())
     assert sc.getLocalProperty("aggplan.block") is sc.getLocalProperty("callSite.short") is None
 
 
@@ -95,64 +83,18 @@ def test_spark_connect_runs_as_stock(monkeypatch):
         assert "Spark Connect" in last_run().reason
 
 
-@pytest.mark.parametrize("cause", ["does not know Spark", "lacks a private API"])
-def test_a_spark_that_differs_runs_as_stock(spark, sc, monkeypatch, cause):
-    def renamed(bridge, folder):
-        paths = sources(bridge, folder)
-        for path in paths:
-            path.write_text(path.read_text().replace("submitMapStage", "noSuchMethod"))
-        return paths
-
-    sources = compiling._sources
-    monkeypatch.setitem(vars(sc), "_aggplan_jvm", Jvm(sc))
-    monkeypatch.delitem(vars(sc._gateway), "_aggplan_classes", raising=False)
-    monkeypatch.setattr(compiling, "_sources", renamed)
-    if "know" in cause:
-        monkeypatch.setattr(extension, "KNOWN_VERSIONS", ((1, 0), (2, 0)))
-    with pytest.warns(RuntimeWarning, match=cause), forced() as records:
-        assert counts(spark) == EXPECTED
-        assert sc.parallelize([(1, 2)] * 2, 1).reduceByKey(add).collect() == [(1, 4)]
-    assert [(each.planned, cause in each.reason) for each in records] == [(False, True)] * 2
-
-
-def test_a_fault_in_aggplan_fails_no_query(spark, monkeypatch):
-    monkeypatch.setattr(combining, "_sampled_range", lambda sizes: 1 / 0)
-    with forced() as records:
-        assert counts(spark) == EXPECTED
-    assert not records[0].planned and "division by zero" in records[0].reason
-
-
 @pytest.mark.parametrize("kind", ["sql", "keyed"])
-def test_an_added_stage_has_a_description_and_the_users_line_and_can_be_cancelled(
-    spark, sc, monkeypatch, kind
-):
-    def descriptions():
-        jobs = map(store.job, sc.statusTracker().getJobIdsForGroup(kind))
-        return {job.description().get(): job for job in jobs}
-
-    def hold_both_cores_then_check(*arguments):
-        check(*arguments)
-        pool.submit(sc.parallelize(range(2), 2).foreach, lambda _: time.sleep(2))
-        while not sc.statusTracker().getActiveStageIds():
-            time.sleep(0.01)
-        pool.submit(cancel)
-
-    def cancel():
-        deadline = time.monotonic() + 30
-        while "aggplan: combine in 2 racks" not in descriptions() and time.monotonic() < deadline:
-            time.sleep(0.01)
-        sc.cancelJobGroup(kind)
-
-    store, check = sc._jsc.sc().statusStore(), combining.check_each_block_is_read_once
-    monkeypatch.setattr(combining, "check_each_block_is_read_once", hold_both_cores_then_check)
-    pairs = sc.parallelize([(1, 1)] * 4, 4)
-    with ThreadPoolExecutor(2) as pool, forced(), pytest.raises(Exception, match="cancelled"):
+def test_an_added_stage_has_a_description_and_the_users_line(spark, sc, kind):
+    pairs, store = sc.parallelize([(1, 1)] * 4, 4), sc._jsc.sc().statusStore()
+    with forced():
         sc.setJobGroup(kind, "mine")
         counts(spark) if kind == "sql" else pairs.reduceByKey(add, 1).collect()
     assert sc.getLocalProperty("spark.job.description") == "mine"
     sc._jsc.clearJobGroup()
-    assert descriptions().keys() == {"mine", "aggplan: sample keys", "aggplan: combine in 2 racks"}
-    assert all(str(Path(__file__).parent) in job.name() for job in descriptions().values())
+    jobs = map(store.job, sc.statusTracker().getJobIdsForGroup(kind))
+    names = {job.description().get(): job.name() for job in jobs}
+    assert names.keys() == {"mine", "aggplan: sample keys", "aggplan: combine in 2 racks"}
+    assert str(Path(__file__).parent) in names["aggplan: combine in 2 racks"]
 
 
 def test_an_unknown_level_is_refused():

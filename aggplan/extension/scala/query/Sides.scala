@@ -31,7 +31,7 @@ final class Sides(operator: SparkPlan, above: List[Step], stage: Stage) {
   def whyMustMove(side: Int): Option[String] = (operator, reads.flatten) match {
     case (join: BaseJoinExec, Seq(_, _)) if Joins.isShuffled(join) && run.settings.allows("place") =>
       val copied = reads(1 - side).get
-      if (!Joins.splits(join, side)) Some(s"A ${join.joinType.sql} join cannot take its larger side in parts.")
+      if (!Joins.splits(join, side)) Some("This type of join cannot take its larger side in parts.")
       else if (stage.freedom != Freedom.Any) Some("A later step can tell the join's partitions apart.")
       else if (!copied.input.layout.isWhole) Some("Both sides are skewed.")
       else if (!Lineage.isRepeatable(copied, copied.outputSet)) Some("The smaller side may differ if it is computed again, so it is read only once.")

@@ -38,6 +38,8 @@ final class Counts(val entry: Entry) {
   private val maps = mutable.BitSet()
   private val writers, readers = mutable.Map[String, Double]().withDefaultValue(0)
 
+  def isEmpty: Boolean = synchronized(maps.isEmpty)
+
   def written: Double = synchronized(writers.values.sum)
 
   def hosts: Seq[String] = synchronized((writers.keySet ++ readers.keySet).toVector)
@@ -89,6 +91,8 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
 
   def isRecorded: Boolean = synchronized(hasLine)
 
+  def setKind(readerKind: String): Unit = synchronized(if (kind == "other") kind = readerKind)
+
   def setBytes(bytes: Double): Unit = synchronized { broadcastBytes = bytes }
 
   def addJobs(count: Int, seconds: Double, cluster: Cluster): Unit = synchronized {
@@ -99,7 +103,7 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
 
   /** Called for each operator that reads the exchange. */
   def explain(readerKind: String, what: Outcome): Unit = synchronized {
-    if (kind == "other") kind = readerKind
+    setKind(readerKind)
     outcome = Some(outcome.fold(what)(_ + what))
   }
 

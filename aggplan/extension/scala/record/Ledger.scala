@@ -6,7 +6,7 @@ import scala.collection.mutable
 
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.execution.SparkPlanInfo
-import org.apache.spark.sql.execution.ui.{SparkListenerSQLExecutionEnd, SparkListenerSQLExecutionStart}
+import org.apache.spark.sql.execution.ui.{SparkListenerSQLAdaptiveExecutionUpdate, SparkListenerSQLExecutionEnd, SparkListenerSQLExecutionStart}
 
 /** Follows every shuffle through Spark's events, and hands on its record when the query or job that read it ends. */
 final class Ledger(app: Application) extends SparkListener {
@@ -18,6 +18,7 @@ final class Ledger(app: Application) extends SparkListener {
   private val stages = new Recent[Int, StageShuffles](Remembered * 4)
   private val actions = new Recent[ActionId, Action](Remembered)
   private val fixedBroadcasts = new Recent[Long, Int](Remembered)
+  private val kinds = new Recent[Long, String](Remembered * 4)
   private val queriesSites = new Recent[Long, String](Remembered)
 
   /** The record of a shuffle that this thread's action reads. */
@@ -72,6 +73,7 @@ final class Ledger(app: Application) extends SparkListener {
     for (stage <- stages.get(task.stageId); metrics <- Option(task.taskMetrics)) {
       val host = task.taskInfo.host
       for (output <- stage.output if task.taskInfo.successful) {
+        if (output.isEmpty) task.taskInfo.accumulables.flatMap(metric => kinds.get(metric.id)).headOption.foreach(output.entry.setKind)
         output.wrote(task.taskInfo.partitionId, host, metrics.shuffleWriteMetrics.bytesWritten)
         stage.action.foreach(_.add(output.entry, isRead = false))
       }
@@ -88,6 +90,8 @@ final class Ledger(app: Application) extends SparkListener {
     case start: SparkListenerSQLExecutionStart =>
       queriesSites.put(start.executionId, Origin.siteOfQuery(start.executionId, start.details))
       Some(broadcastsIn(start.sparkPlanInfo)).filter(_ > 0).foreach(fixedBroadcasts.put(start.executionId, _))
+      noteKinds(start.sparkPlanInfo, "other")
+    case update: SparkListenerSQLAdaptiveExecutionUpdate => noteKinds(update.sparkPlanInfo, "other")
     case end: SparkListenerSQLExecutionEnd =>
       actions.remove(Left(end.executionId)).foreach(close(_, _.outlivesQuery))
     case _ =>
@@ -118,6 +122,19 @@ final class Ledger(app: Application) extends SparkListener {
     else if (origin.query.isEmpty) "Of the shuffles of RDDs, aggplan plans only the aggregations of PySpark."
     else if ("false".equalsIgnoreCase(properties.getProperty("spark.sql.adaptive.enabled"))) NotAdaptive
     else NoMove
+
+  /** What reads each exchange, for those that no rule sees. A map task names its exchange by the metrics that it updates. */
+  private def noteKinds(plan: SparkPlanInfo, reader: String): Unit = {
+    if (plan.nodeName == "Exchange" && reader != "other") plan.metrics.find(_.name == "data size").foreach(size => kinds.put(size.accumulatorId, reader))
+    val kind = plan.nodeName match {
+      case "Sort" | "InputAdapter" | "AQEShuffleRead" | "ShuffleQueryStage" | "aggplan:" => reader
+      case name if name.startsWith("WholeStageCodegen") => reader
+      case name if name.contains("Join") => "join"
+      case name if name.endsWith("Aggregate") => "sql"
+      case _ => "other"
+    }
+    plan.children.foreach(noteKinds(_, kind))
+  }
 
   private def broadcastsIn(plan: SparkPlanInfo): Int = plan.nodeName match {
     case "AdaptiveSparkPlan" | "ReusedExchange" | "InMemoryTableScan" => 0
