@@ -91,12 +91,13 @@ def test_rows_are_merged_before_a_join_under_an_aggregate(forecast):
     def summed(column):
         joined = join(sales(), customers(800), "customer#1L=id#4L", 40 * MILLION)
         text = f"(keys=[{column}], functions=[partial_sum(price#3)])"
-        return operator("HashAggregate", text, joined, rows=100)
+        computed = "[coalesce(item#2L, 0) AS kind#8L, upper(country#5) AS land#9, price#3]"
+        return operator("HashAggregate", text, operator("Project", computed, joined), rows=100)
 
     # Each zone has 20 rows of a customer, and sends one. Or it has all of a customer's, or none.
-    left, moves = forecast(summed("country#5"))
+    left, moves = forecast(summed("land#9"))
     assert sorted(moves) == ["combine place", "place"] and 20 < left < 45
-    assert forecast(summed("item#2L")) == (800, ["", ""])
+    assert forecast(summed("item#2L")) == forecast(summed("kind#8L")) == (800, ["", ""])
 
 
 def test_a_broadcast_enters_the_other_zone_once_and_not_twice(advice):

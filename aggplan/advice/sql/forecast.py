@@ -24,6 +24,7 @@ from .plans import (
     Step,
     columns_in,
     columns_under,
+    derived,
     grouping_and_functions,
     join_of,
     reads_in_stage,
@@ -369,6 +370,8 @@ def _needs_only_keys(operator: Operator, join: Join, side: int, above: Above) ->
             others |= columns_under(parent.inputs[1 - step.side])
         elif parent.name not in _KEEP_KEYS:
             return False
-        if parent.name != "Project" and own.intersection(columns_in(parent.text)):
+        if parent.name == "Project":
+            own, others = own.union(derived(parent, own)), others.union(derived(parent, others))
+        elif own.intersection(columns_in(parent.text)):
             return False
     return False

@@ -1,7 +1,7 @@
 """What the text of a logged plan says of its joins and columns. A column goes by its number."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -79,6 +79,18 @@ def columns_under(operator: Operator) -> set[str]:
 def copies(project: Operator) -> list[tuple[str, str]]:
     """Each column that it gives a new name, and the new column."""
     return _COPY.findall(project.text)
+
+
+def derived(project: Operator, columns: Set[str]) -> Iterator[str]:
+    """The new columns that it computes from any of these."""
+    depth, expression = 0, ""
+    for piece in project.text.split(", "):
+        depth, expression = depth + piece.count("(") - piece.count(")"), f"{expression} {piece}"
+        if depth <= 0:
+            used = columns_in(expression)
+            if " AS " in expression and not columns.isdisjoint(used[:-1]):
+                yield used[-1]
+            depth, expression = 0, ""
 
 
 def grouping_and_functions(aggregate: Operator) -> tuple[str, str]:

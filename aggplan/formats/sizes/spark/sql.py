@@ -15,6 +15,7 @@ _READERS = {
     "window": "Window",
     "grouping": "Aggregate|Group",
 }
+_LIMITS = ("CollectLimit", "GlobalLimit", "LocalLimit")
 _FIXED_WIDTH = re.compile(
     "sum|count|avg|min|max|min_by|max_by|first|last|any_value|corr|skewness|kurtosis"
     r"|(stddev|var|covar|bit|bool|regr)\w*"
@@ -158,7 +159,7 @@ def _exchanges(plan: Operator) -> Iterator[tuple[int, _Exchange]]:
             foreign = _Exchange(Operation("foreign", operator.name))
             yield from ((number, foreign) for number in operator.accumulators.values())
         # Under a limit, an aggregate stops before it has put out all its groups.
-        limited = "Limit" in operator.name or (limited and operator.name != "Exchange")
+        limited = operator.name in _LIMITS or (limited and operator.name != "Exchange")
         reader = reader if operator.keeps_rows else operator
         pending += ((child, reader, limited) for child in operator.children)
 
