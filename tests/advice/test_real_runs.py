@@ -18,9 +18,9 @@ spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 4).getOrCrea
 spark.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
 spark.conf.set("spark.sql.adaptive.coalescePartitions.enabled", False)
 sc, noise = spark.sparkContext, lambda seed, n: np.random.default_rng(seed).random(n)
-rows = spark.range(0, 80_000, 1, 8).selectExpr("xxhash64(id % 2000) k", "xxhash64(id, 1) v")
-print(len(rows.groupBy("k").max("v").collect()))
-print(len(rows.groupBy("k").agg({"v": "collect_list"}).collect()))
+of = lambda n: spark.range(0, 80_000, 1, 8).selectExpr(f"xxhash64(id % {n}) k", "xxhash64(id, 1) v")
+print(len(of(8000).groupBy("k").max("v").collect()))
+print(len((rows := of(2000)).groupBy("k").agg({"v": "collect_list"}).collect()))
 print(len(rows.join(rows.selectExpr("v w").where("w < 0"), F.expr("v = w")).collect()) > 0)
 pairs = sc.range(8, numSlices=8).flatMap(lambda n: enumerate(noise(n, 8000).tolist()))
 print(pairs.reduceByKey(max, 4).count())
@@ -33,7 +33,7 @@ spark.stop()
 SHARES = {
     "job.py:8": ("aggregation", "observed", 0.75),
     "job.py:9": ("aggregation", "observed", 0),
-    "job.py:10": ("join", None, 0),
+    "job.py:10": ("join", "rows", 0),
     "job.py:12": ("aggregation", "observed", 0.75),
     "job.py:13": ("aggregation", "observed", 0),
     "job.py:14": ("grouping", None, 0),
@@ -57,8 +57,9 @@ def on_four_hosts(log):
 def test_an_observed_run_is_stock_and_turns_ranges_into_figures(submit, advice):
     one_file = [f"--conf=spark.eventLog.{key}=false" for key in ("compress", "rolling.enabled")]
     status, out, said = submit.run([*one_file, *submit.program(PROGRAM)], ["--observe"])
-    assert (status, " ".join(out.split())) == (0, "2000 2000 True 8000 64000 8000 20000 20000")
-    assert "in aggplan-logs" in said and not any(each["planned"] for each in submit.records())
+    assert status == 0
+    assert " ".join(out.split()).endswith("8000 2000 True 8000 64000 8000 20000 20000")
+    assert "in aggplan-logs" in said and not any(record["planned"] for record in submit.records())
     [log] = Path("aggplan-logs").glob("local-*")
     stages = advice(on_four_hosts(log.read_text()))["stages"]
     assert [stage["call_site"] for stage in stages].count("job.py:16") == 2

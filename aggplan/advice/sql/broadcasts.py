@@ -7,8 +7,8 @@ from .plans import descend, rows_of
 
 _METRICS_OF_A_TASK = 2000
 # What the table adds to each compressed row. docs/benchmarks/advice.md has the measurements.
-_AS_ARRAY, _AS_HASH_TABLE = 4.5, 12.5
-_PAGE = 4096
+_AS_FULL_ARRAY, _AS_ARRAY_WITH_GAPS, _AS_HASH_TABLE = 4.0, 7.5, 12.5
+_SMALLEST_PAGE = 4096
 
 
 class Broadcast(NamedTuple):
@@ -23,6 +23,15 @@ def logged_broadcast(exchange: Operator) -> Broadcast | None:
     if not (collecting := next(runs, None)):
         return None
     compressed = max(collecting.result_bytes - _METRICS_OF_A_TASK * collecting.tasks, 0)
-    # Whole numbers that lie close together index an array, which is no whole number of pages.
-    of_a_row = _AS_ARRAY if exchange.counts.get("size", 0) % _PAGE else _AS_HASH_TABLE
-    return Broadcast(collecting, compressed + rows_of(exchange) * of_a_row)
+    rows = rows_of(exchange)
+    return Broadcast(collecting, compressed + rows * _added_to_a_row(exchange, rows))
+
+
+def _added_to_a_row(exchange: Operator, rows: int) -> float:
+    """Whole numbers that lie close together index an array, beside one page for the rows."""
+    in_memory = exchange.counts.get("size", 0)
+    if in_memory % _SMALLEST_PAGE == 0:
+        return _AS_HASH_TABLE
+    page = 1 << (in_memory.bit_length() - 1)
+    slots = (in_memory - page) / 8
+    return _AS_ARRAY_WITH_GAPS if slots > 1.1 * rows else _AS_FULL_ARRAY

@@ -109,6 +109,7 @@ class QueryForecast:
         self._hopeful, self._matches = hopeful, Matches(plan, clustered=hopeful)
         self._readers = Counter(_identity(op) for op in plan.walk() if op.name.endswith("Exchange"))
         self._visited: set[int] = set()
+        self._last_planner = JoinPlanner(workers, (), 1)
         self.outcomes: dict[str, Outcome] = {}
         """By the stage that wrote the shuffle, or that collected the broadcast."""
         self._visit(plan, ())
@@ -178,7 +179,11 @@ class QueryForecast:
                     result = rows * self._row_bytes(operator)
                     sides[number] = side._replace(may_stay=True, result_bytes=result)
         tasks = max((run.tasks for run in operator.runs), default=len(self._workers.cores))
-        return JoinPlanner(self._workers, sides, max(tasks, 1))
+        planner = JoinPlanner(self._workers, sides, max(tasks, 1))
+        # Most moves are declined, and then the next one asks the same again.
+        if planner != self._last_planner:
+            self._last_planner = planner
+        return self._last_planner
 
     def _write_side(self, inputs: Sequence[_Input], join: Join) -> None:
         """A side that is no shuffle is written as one, so that its size and its keys are known."""
@@ -207,6 +212,8 @@ class QueryForecast:
         if not filters:
             return
         planner = self._planner(operator, inputs, above)
+        shrinking = planner.shrinking(number)
+        making = {f: planner.making_filter(f.narrowed_keys, sources[f]) for f in filters}
 
         def newly_anticipated(chosen: Sequence[Filter]) -> dict[Operator, float]:
             passing = {join: share for f in chosen for join, share in f.passing.items()}
@@ -217,8 +224,7 @@ class QueryForecast:
             return matching + (1 - matching) * FALSE_POSITIVES
 
         def added(chosen: Sequence[Filter]) -> Traffic:
-            making = (planner.making_filter(f.narrowed_keys, sources[f]) for f in chosen)
-            return in_sequence(planner.shrinking(number), *making)
+            return in_sequence(shrinking, *(making[f] for f in chosen))
 
         choices = {
             chosen: in_sequence(added(chosen), planner.with_shrunk(number, share(chosen)).traffic)

@@ -119,15 +119,22 @@ def split_location(location: str) -> tuple[str, str | None]:
     return name(host), "/" + rack.strip("/") if rack.strip("/") else None
 
 
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+"""What a missing field of a record raises, or one of the wrong kind."""
+
+
+def malformed(where: str, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    fault = f"it has no {error}" if isinstance(error, KeyError) else error
+    return InputError(
+        f"{where}: this record is malformed ({fault}). Copy the log again, or remove it."
+    )
+
+
 @contextmanager
 def event_at(where: str) -> Iterator[None]:
-    """Turn a missing field, or one of the wrong kind, into an error that gives the line."""
     try:
         yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        fault = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{where}: this record is malformed ({fault}). Copy the log again, or remove it."
-        ) from None
+    except MALFORMED as error:
+        raise malformed(where, error) from None

@@ -31,11 +31,13 @@ def plan_broadcast(workers: Workers, size: float, finds_own_rack: bool = False) 
     for tier in reversed(TIERS):
         places = workers.by_place(tier)
         takers = [hosts[0] for place, hosts in places.items() if place not in holder_in]
+        if not takers:
+            continue
         stages.append(traffic((nearest_holder(taker), taker) for taker in takers))
         for taker in takers:
             for place in workers.places_above(taker):
                 holder_in.setdefault(place, taker)
-        if takers and not (tier == "host" and finds_own_rack):
+        if not (tier == "host" and finds_own_rack):
             waves.append(tier)
             stages.append(workers.added_stage())
     copied = in_sequence(*stages)

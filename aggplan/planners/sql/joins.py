@@ -117,6 +117,8 @@ class JoinPlanner:
         # One site would leave the other places idle, unless they hold nothing anyway.
         counts = {*range(2, min(len(holders), _MOST_SITES_TRIED) + 1), len(holders)} - {0}
         for count in sorted(counts):
+            if (count - 1) * sum(side.size for side in copied) > workers.crossing(self.stock):
+                break  # The copies alone would be more than stock sends.
             sites = {place: dict(parts[place]) for place in holders[:count]}
             for place in parts.keys() - sites.keys():
                 sites[holders[0]] |= parts[place]

@@ -86,11 +86,12 @@ class Workers:
             first, second = second, first
         return rounded(first * (1 + _LEAST_GAIN) ** added_stages), rounded(second)
 
+    def crossing(self, traffic: Traffic) -> float:
+        """The bytes on the links that count as slow."""
+        return traffic.cross_rack_bytes if self.outer_tier == "rack" else traffic.cross_host_bytes
+
     def is_worth(self, before: Traffic, after: Traffic) -> bool:
-        if self.outer_tier == "rack":
-            saved = before.cross_rack_bytes - after.cross_rack_bytes
-        else:
-            saved = before.cross_host_bytes - after.cross_host_bytes
+        saved = self.crossing(before) - self.crossing(after)
         return saved >= self.min_saving and self.rank(after, 1)[0] < self.rank(before)[0]
 
     @cached_property

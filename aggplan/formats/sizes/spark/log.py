@@ -6,7 +6,16 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ....runtime.ids import OBSERVING_JOB
-from ..map_outputs import Application, MapOutputs, NoShuffleError, Output, count, event_at, name
+from ..map_outputs import (
+    MALFORMED,
+    Application,
+    MapOutputs,
+    NoShuffleError,
+    Output,
+    count,
+    malformed,
+    name,
+)
 from ..operations import is_in_jvm, line_of, rdd_operation
 from .environment import Environment
 from .files import Event
@@ -59,9 +68,12 @@ def read_spark_log(events: Iterable[Event], log: str, notes: list[str]) -> Itera
     reader, is_empty = _Reader(), True
     yield (application := reader.environment.application)
     for file, line, event in events:
-        with event_at(f"{file}:{line}"):
+        # `event_at` would add a tenth to the time of a long log.
+        try:
             ended = reader.take(name(event["Event"]), event, file, line)
-        if file.endswith(".compact"):
+        except MALFORMED as error:
+            raise malformed(f"{file}:{line}", error) from None
+        if is_empty and file.endswith(".compact"):
             application.gaps.add(_COMPACTED)
         is_empty = False
         yield from ended
@@ -93,8 +105,6 @@ class _Reader:
 
     def take(self, kind: str, event: dict[str, Any], file: str, line: int) -> Sequence[Found]:
         """Take in one event, and return what it completes."""
-        if kind == RECORD_EVENT:
-            return [read_record(self._application, event["line"])]
         match kind := kind.rpartition(".")[2].removeprefix("SparkListener"):
             case "TaskEnd":
                 self._end_task(event, file, line)
@@ -118,6 +128,8 @@ class _Reader:
                 self._queries[event["executionId"]].take_values(values)
             case "SQLExecutionEnd" if event["executionId"] in self._queries:
                 return self._end_query(event["executionId"])
+            case "Recorded" if event["Event"] == RECORD_EVENT:
+                return [read_record(self._application, event["line"])]
             case "ApplicationEnd":
                 self._has_ended = True
             case _:

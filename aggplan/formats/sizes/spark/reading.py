@@ -21,7 +21,8 @@ class Fetches:
         """Gives the bytes that the task read."""
         if not (read := metrics.get("Shuffle Read Metrics")):
             return 0
-        local, remote = (count(read.get(f"{at} Bytes Read", 0)) for at in ("Local", "Remote"))
+        local = count(read.get("Local Bytes Read", 0))
+        remote = count(read.get("Remote Bytes Read", 0))
         self._by_host[host] += local + remote
         if executor != "driver":  # In local mode, nothing counts as remote.
             self._remote = (self._remote or 0) + remote
