@@ -1,6 +1,5 @@
 package org.apache.spark.sql.aggplan
 
-import java.io.File
 import java.util.Properties
 import java.util.concurrent.atomic.AtomicLong
 
@@ -9,7 +8,6 @@ import scala.collection.concurrent.TrieMap
 import org.apache.spark.SparkContext
 import org.apache.spark.internal.Logging
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.util.ThreadUtils
 
 /** All that aggplan keeps for one SparkContext. */
 final class Application private (val sc: SparkContext) extends Logging {
@@ -20,6 +18,7 @@ final class Application private (val sc: SparkContext) extends Logging {
   /** Whether `spark.sql.extensions` names aggplan. If not, it acts only inside blocks of `planned()`. */
   @volatile var isAlwaysOn = false
 
+  val jar = new OwnJar(sc)
   val places = new Places(sc)
   val records = new Records(sc, warnOnce)
   val ledger = new Ledger(this)
@@ -81,11 +80,6 @@ final class Application private (val sc: SparkContext) extends Logging {
     sc.listenerBus.addToQueue(ledger, "aggplan")
     sc.env.metricsSystem.registerSource(records)
     records.open()
-    val jar = new File(getClass.getProtectionDomain.getCodeSource.getLocation.toURI)
-    val isWithSparks = jar.getParent == new File(classOf[SparkContext].getProtectionDomain.getCodeSource.getLocation.toURI).getParent
-    val isAdded = sc.listJars().exists(_.endsWith("/" + jar.getName))
-    // On a thread that runs a query, the jar would be one session's.
-    if (jar.isFile && !isWithSparks && !isAdded) ThreadUtils.runInNewThread("aggplan-jar")(sc.addJar(jar.getPath))
   }
 }
 

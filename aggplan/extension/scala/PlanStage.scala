@@ -26,7 +26,8 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
       lazy val query = new Query(app.sc, plan)
       val moved = app.settings().filter(_.enabled).fold(plan) { settings =>
         def asStock(reason: String): SparkPlan = app.orAsStock(Inputs.leftAlone(plan, app, settings, reason))(_ => plan)
-        Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, query, settings, jobs))(asStock))
+        app.jar.sendToThisThreadsSession()
+      Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, query, settings, jobs))(asStock))
       }
       guarded(moved, changedInputs(plan), query)
     }

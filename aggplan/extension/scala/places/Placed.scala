@@ -18,7 +18,10 @@ class Placed[A: ClassTag](sc: SparkContext, @transient private val items: Seq[(A
 
   override protected def getPreferredLocations(task: Partition): Seq[String] = Placed.task[A](task).places
 
-  override def compute(task: Partition, context: TaskContext): Iterator[A] = Iterator.single(Placed.task[A](task).work)
+  override def compute(task: Partition, context: TaskContext): Iterator[A] = {
+    OwnJar.keepToOneCopy(context)
+    Iterator.single(Placed.task[A](task).work)
+  }
 }
 
 object Placed {

@@ -56,6 +56,7 @@ final class ShuffleRead(
   }
 
   override def compute(partition: Partition, context: TaskContext): Iterator[Product2[Any, Any]] = {
+    OwnJar.keepToOneCopy(context)
     val share = Placed.task[Share](partition).work
     val env = SparkEnv.get
     val blocks = env.mapOutputTracker
