@@ -152,7 +152,7 @@ def test_a_scala_programs_sql_is_planned_and_its_rdds_are_recorded(platform, tmp
     compiler = "spark-class", "scala.tools.nsc.Main", "-usejavacp"
     spark.environment["JAVA_TOOL_OPTIONS"] = QUICK_JVM
     spark.run(*compiler, "-d", "job.jar", "Job.scala")
-    # These take the place of the defaults' spark.jars.
+    # These take the place of the defaults' spark.jars, so the executors start without aggplan's.
     own_jars = "--jars", "job.jar"
     assert spark.run("spark-submit", *own_jars, "--class", "Job", "job.jar") == f"{ANSWER}\n2\n"
     assert [record["call_site"] for record in spark.planned()] == ["Job.scala:4"]
