@@ -3,7 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 SPARK35 := build/pyspark-3.5
+DELTA := build/delta
 ANSWERS := $(addprefix tests/extension/test_,joins.py programs.py failures.py)
+BESIDE_DELTA := tests/extension/test_clients.py::test_delta_lake_writes_and_merges_beside_aggplan
 
 .PHONY: install demo lint bench bench-spark bench-hadoop
 .PHONY: test test-browser test-examples test-lab test-slow test-spark35 test-hadoop
@@ -46,8 +48,14 @@ test-spark35: $(SPARK35)
 test-cluster: $(READY)
 	$(BIN)/pytest -m 'cluster and not slow' $(TESTS)
 
-test-cluster35: $(SPARK35)
-	PYTHONPATH=$(abspath $(SPARK35)) $(BIN)/pytest -m 'cluster and not slow' $(ANSWERS)
+$(DELTA):
+	for name in delta-spark_2.12 delta-storage; do \
+	    mvn -B -q dependency:copy -Dartifact=io.delta:$$name:3.3.2 -DoutputDirectory=$@.part || exit; \
+	done
+	mv $@.part $@
+
+test-cluster35: $(SPARK35) $(DELTA)
+	PYTHONPATH=$(abspath $(SPARK35)) $(BIN)/pytest -m 'cluster and not slow' $(ANSWERS) $(BESIDE_DELTA)
 
 test-hadoop: $(READY)
 	$(BIN)/pytest -m 'hadoop and not slow' $(TESTS)

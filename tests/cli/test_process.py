@@ -7,10 +7,13 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+import pyspark
 import pytest
 
+from aggplan.extension.build import extension_jar
 from tests.conftest import PROJECT, allow_interrupts
 
 COMMAND = [sys.executable, "-m", "aggplan"]
@@ -145,6 +148,8 @@ def test_it_runs_when_installed_outside_the_checkout(source, tmp_path):
         options = ["--engine", engine, "--prices", "aws", "--report", "report.html"]
         counted = run("env/bin/aggplan", "run", "word-count", "text", *options)
         assert counted.stdout == "be\t2\nto\t2\nnot\t1\nor\t1\n"
-    java = "mrjob/hadoop/java/*.java", "spark/backend/shuffles/java/fusing/*.java"
-    for shipped in ("py.typed", *java, "network/profiles/*.toml"):
+    for shipped in ("py.typed", "mrjob/hadoop/java/*.java", "network/profiles/*.toml"):
         assert any(tmp_path.glob(f"env/lib/*/site-packages/aggplan/{shipped}"))
+    # The cache goes by the sources, so the same jar shows that all of them were installed.
+    home = Path(pyspark.__file__).parent
+    assert run("env/bin/aggplan", "jar", "--spark-home", home).stdout == f"{extension_jar(home)}\n"

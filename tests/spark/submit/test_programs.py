@@ -53,7 +53,7 @@ settings = {"spark.sql.shuffle.partitions": 2, "spark.sql.extensions": "own.Exte
 spark = SparkSession.builder.config(map=settings).getOrCreate()
 query = lambda: spark.newSession().sql("select sum(id) from range(0, 9, 1, 3)").first()[0]
 print(sys.argv[1:], ThreadPoolExecutor().submit(query).result())
-print(spark.conf.get("spark.sql.extensions"))
+print(spark.sparkContext.getConf().get("spark.sql.extensions"))
 spark.stop()
 sc = SparkContext()
 print(sc.parallelize("ba", 2).repartition(1).count())
