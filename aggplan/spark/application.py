@@ -78,9 +78,9 @@ class Application:
             raise Unavailable(self._why_no_jvm)
         return self._jvm
 
-    def why_no_tree(self) -> str | None:
+    def why_no_tree(self, needs_zones: bool) -> str | None:
         try:
-            return self.jvm.why_not_combine()
+            return self.jvm.why_not_combine() or (self.jvm.why_no_zones() if needs_zones else None)
         except Unavailable as reason:
             return str(reason)
 

@@ -33,6 +33,14 @@ object Bridge {
     })
   }
 
+  /** Why a tree that has no topology must run as stock on Kubernetes, or null. The log gets it once. */
+  def whyNoZones(sc: SparkContext): String = if (!Kubernetes.runs(sc)) null else {
+    val app = Application.of(sc)
+    val lack = Jobs.around(sc)(jobs => app.places.whyNoZones(app.places.hosts(Some(jobs))))
+    lack.foreach(app.warnOnce(_))
+    lack.map(_.getMessage).orNull
+  }
+
   def copyBroadcast(sc: SparkContext, broadcast: Broadcast[_]): Unit = {
     val app = Application.of(sc)
     val pieces = Pieces.of(broadcast)

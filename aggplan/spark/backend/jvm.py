@@ -99,6 +99,10 @@ class Jvm:
         """Why no merge can run beside the map outputs, as with a remote shuffle service."""
         return self._driver.whyNotCombine()
 
+    def why_no_zones(self) -> str | None:
+        """On Kubernetes, the permission or label that is missing."""
+        return self._bridge.whyNoZones(self.scala)
+
     def executors(self) -> list[Executor]:
         """Those that take tasks now."""
         return sorted(map(Executor._make, json.loads(self._driver.executors())))

@@ -172,7 +172,7 @@ def run_tree(
     # A StopIteration that escaped into a generator or a loop would pass for the end of the data.
     fold = fail_on_stopiteration(fold)
     with attributed_to(rdd.context, site):
-        if reason := application.why_no_tree():
+        if reason := application.why_no_tree(options.needs_zones):
             partials = rdd.mapPartitions(lambda records: [fold(records)])
             values = stock_tree(partials, combine, options.stock_depth)
             application.record_as_stock("tree", site, reason)

@@ -68,6 +68,11 @@ class TreeOptions:
         return self.final_on_executor or self.is_dictated or self.asked.budget < math.inf
 
     @property
+    def needs_zones(self) -> bool:
+        """Whether the tree rests on nothing but the places that the cluster reports."""
+        return not (self.needs_plan or self.asked.topology or self.asked.discovery.measure)
+
+    @property
     def stock_depth(self) -> float:
         return 1 if self.stock_is_flat else self.depth or SPARK_DEFAULT_DEPTH
 

@@ -37,4 +37,6 @@ object Labels {
 /** A host as Spark spells it, with the name that it calls itself and its labels. */
 final case class SeenHost(host: String, name: String = "", labels: Labels = Labels()) {
   def machine: String = if (labels.node.nonEmpty) labels.node else host
+
+  def isPlaced: Boolean = labels.zone.nonEmpty || labels.rack.nonEmpty
 }

@@ -30,6 +30,7 @@ final class Places(sc: SparkContext) {
   private val topologies = new Recent[String, Topology](8)
   private val clusters = new Recent[Any, Cluster](16)
   private val driver = sc.conf.get("spark.driver.host")
+  private val kubernetes = Kubernetes.of(sc)
 
   /** The live executors, and how many tasks each runs at once. One that is starting or leaving is left out. */
   def executors: Seq[(Executor, Int)] =
@@ -42,6 +43,7 @@ final class Places(sc: SparkContext) {
   /** The driver's host, and then each executor's. */
   def hosts(jobs: Option[Jobs]): Seq[SeenHost] = {
     val live = executors.map(_._1)
+    learnPods(live)
     jobs.foreach(ask(live, _))
     seen((driver +: live.map(_.host)).distinct)
   }
@@ -54,8 +56,10 @@ final class Places(sc: SparkContext) {
     val topology = settings.topology.map(load)
     if (settings.simulateHosts) return simulated(topology)
     val live = executors
+    learnPods(live.map(_._1))
     jobs.foreach(ask(live.map(_._1).filterNot(executor => topology.exists(_.lists(executor.host))), _))
     val hosts = seen((driver +: (live.map(_._1.host) ++ others).sorted).distinct)
+    if (jobs.isDefined && topology.isEmpty && !settings.ignoresSize) whyNoZones(hosts).foreach(lack => throw lack)
     // With no executor left, new ones are taken to come where the old ones were.
     val cores = if (live.isEmpty) others.toSeq.distinct.map(_ -> 1) else live.map { case (executor, slots) => executor.host -> slots }
     clusters.getOrElseUpdate((settings.topology, settings.prices, hosts, cores), topology match {
@@ -66,8 +70,24 @@ final class Places(sc: SparkContext) {
 
   /** Whether anything is known of these hosts' places. */
   def knows(settings: Settings, hosts: Iterable[String]): Boolean =
-    sc.isLocal || settings.topology.isDefined ||
-      seen(hosts.toSeq).forall(host => host.labels != Labels() || answers.get(host.host).isDefined)
+    sc.isLocal || settings.topology.isDefined || seen(hosts.toSeq).forall { host =>
+      if (kubernetes.isDefined) host.isPlaced else host.labels != Labels() || answers.get(host.host).isDefined
+    }
+
+  /** On Kubernetes, if no executor has a zone. A few without one are taken to share a zone of their own. */
+  def whyNoZones(hosts: Seq[SeenHost]): Option[BadSetting] = {
+    val pods = hosts.filter(_.host != driver)
+    if (pods.exists(_.isPlaced)) None
+    else pods.flatMap(pod => podAt(pod.host).problem).headOption.map { problem =>
+      new BadSetting(s"aggplan cannot learn the zones: $problem. Correct that, or give a topology.")
+    }
+  }
+
+  /** Some pods may have come before the extension did. */
+  private def learnPods(live: Seq[Executor]): Unit =
+    for (api <- kubernetes; executor <- Executor(driver, SparkContext.DRIVER_IDENTIFIER) +: live) api.learn(executor)
+
+  private def podAt(host: String): Pod = kubernetes.fold(Pod())(_.podAt(host))
 
   /** Prices that were set by hand, beside a topology that has none. Python puts them into the topology. */
   private def priced(cluster: Cluster, settings: Settings): Cluster = settings.prices.filterNot(_ => cluster.priced).fold(cluster) { prices =>
@@ -89,15 +109,17 @@ final class Places(sc: SparkContext) {
     }
     for ((host, location) <- hosts.zip(locations)) yield {
       val answer = answers.get(host).getOrElse(if (host == driver) thisProcess(driver) else SeenHost(host))
-      val inNames = Seq(answer.labels.node, host, answer.name).map(Labels.ofName)
-      answer.copy(labels = (location.map(Labels.ofNetworkLocation) ++ inNames).foldLeft(answer.labels)(_ orElse _))
+      val reported = answer.labels.orElse(podAt(host).labels)
+      val inNames = Seq(reported.node, host, answer.name).map(Labels.ofName)
+      answer.copy(labels = (location.map(Labels.ofNetworkLocation) ++ inNames).foldLeft(reported)(_ orElse _))
     }
   }
 
   /** A task that runs elsewhere answers for that host, so a busy one is asked again next time. */
   private def ask(executors: Seq[Executor], jobs: Jobs): Unit = {
     val unknown = executors.groupBy(_.host).values.map(_.head).toSeq.filter { executor =>
-      answers.get(executor.host).isEmpty && timesAsked.get(executor.host).forall(_ < 3)
+      val pod = podAt(executor.host)
+      (pod.labels.zone.isEmpty || pod.hasVariables) && answers.get(executor.host).isEmpty && timesAsked.get(executor.host).forall(_ < 3)
     }
     if (!sc.isLocal && unknown.nonEmpty) {
       for (executor <- unknown) timesAsked.put(executor.host, timesAsked.get(executor.host).getOrElse(0) + 1)
