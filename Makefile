@@ -6,9 +6,11 @@ SPARK35 := build/pyspark-3.5
 DELTA := build/delta
 ANSWERS := $(addprefix tests/extension/test_,joins.py programs.py failures.py)
 BESIDE_DELTA := tests/extension/test_clients.py::test_delta_lake_writes_and_merges_beside_aggplan
+KUBERNETES := build/kubernetes
+export PATH := $(abspath $(KUBERNETES))/bin:$(PATH)
 
-.PHONY: install demo lint bench bench-spark bench-hadoop
-.PHONY: test test-browser test-examples test-lab test-slow test-spark35 test-hadoop
+.PHONY: install demo lint bench bench-spark bench-hadoop bench-kubernetes
+.PHONY: test test-browser test-examples test-lab test-slow test-spark35 test-hadoop test-kubernetes
 
 install: $(READY)
 
@@ -60,6 +62,13 @@ test-cluster35: $(SPARK35) $(DELTA)
 test-hadoop: $(READY)
 	$(BIN)/pytest -m 'hadoop and not slow' $(TESTS)
 
+$(KUBERNETES):
+	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge \
+	    kubernetes-server=1.34 kubernetes-client=1.34 etcd coredns
+
+test-kubernetes: $(READY) | $(KUBERNETES)
+	$(BIN)/pytest -m 'kubernetes and not slow' $(TESTS)
+
 lint: $(READY) $(SPARK35)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -79,3 +88,6 @@ bench-spark: $(READY)
 
 bench-hadoop: $(READY)
 	$(BIN)/python -m benchmarks.hadoop
+
+bench-kubernetes: $(READY) | $(KUBERNETES)
+	$(BIN)/python -m benchmarks.kubernetes

@@ -3,7 +3,6 @@
 import sys
 from argparse import ArgumentParser
 
-from aggplan import Topology
 from aggplan.model.units import format_bandwidth, format_size
 from benchmarks.hadoop.cluster import running_cluster
 from benchmarks.hadoop.spark import MODES, PROGRAMS, run_on_yarn
@@ -12,17 +11,15 @@ from benchmarks.spark.cluster import SparkCluster
 from benchmarks.spark.driver import Driver
 
 from . import churn, finding
-from .labs import HOSTS, labelled_cluster, with_pods
+from .labs import HOSTS, labelled_cluster
 
 
 def hosts() -> None:
     print("\n3 racks of 4 hosts")
-    _each_way(HOSTS)
-
-
-def pods() -> None:
-    print("\n3 zones of 4 nodes, with 2 pods on each")
-    _each_way(with_pods(HOSTS))
+    with labelled_cluster(HOSTS) as cluster:
+        cluster.start()
+        for way in finding.WAYS:
+            show_way(cluster, way)
 
 
 def even_links() -> None:
@@ -75,14 +72,7 @@ def show_way(cluster: SparkCluster, way: str) -> None:
         print(f"  {way:12} times the floor, by call: {ratios}", flush=True)
 
 
-def _each_way(topology: Topology) -> None:
-    with labelled_cluster(topology) as cluster:
-        cluster.start()
-        for way in finding.WAYS:
-            show_way(cluster, way)
-
-
-CASES = {case.__name__: case for case in (hosts, pods, even_links, coming_and_going, yarn)}
+CASES = {case.__name__: case for case in (hosts, even_links, coming_and_going, yarn)}
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from benchmarks.lab import LabError
 from benchmarks.spark.cluster import SparkCluster
 from benchmarks.spark.driver import Driver
 
-from .labs import UPLINK, across_zones, zone_of
+from .labs import UPLINK
 
 VECTOR = 4_000_000
 WAYS = ("subnets", "environment", "measure")
@@ -40,7 +40,7 @@ class Measurement(NamedTuple):
         """Whether its groups are the hosts behind each of the lab's slow uplinks."""
         lab, found = cluster.lab, self.topology
         pairs = {
-            (zone_of(lab.topology, host), found.rack_of(found.find_host(host) or address))
+            (lab.topology.rack_of(host), found.rack_of(found.find_host(host) or address))
             for host, address in lab.addresses.items()
         }
         return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
@@ -65,22 +65,21 @@ def measured(cluster: SparkCluster, driver: Driver) -> Measurement:
     """It must be the application's first."""
     before, file = cluster.lab.traffic(), cluster.lab.folder / "measured.json"
     seconds, finding = driver.call(_measure, file)
-    crossed = across_zones(cluster.lab.traffic() - before)
+    crossed = (cluster.lab.traffic() - before).cross_rack
     return Measurement(seconds, crossed, read_topology(file), finding)
 
 
 def sums(cluster: SparkCluster, driver: Driver, way: str) -> list[SumRun]:
     """The application's first calls, with no objective given."""
-    lab, zones = cluster.lab, dict[str, list[str]]()
-    for rack, hosts in lab.topology.racks.items():
-        zones.setdefault(zone_of(lab.topology, hosts[0]), []).append(str(lab.subnets[rack]))
+    lab = cluster.lab
+    zones = {rack: [str(subnet)] for rack, subnet in lab.subnets.items()}
     subnets = read_topology({"zones": zones}, bandwidth={"zone": UPLINK})
     topology = {"subnets": subnets, "environment": None, "measure": "measure"}[way]
     runs = []
     for _ in range(CALLS):
         before = lab.traffic()
         record = driver.call(exact_sum, topology, VECTOR, 48)
-        crossed = across_zones(lab.traffic() - before)
+        crossed = (lab.traffic() - before).cross_rack
         runs.append(SumRun(crossed / VECTOR / (len(zones) - 1), record))
     return runs
 

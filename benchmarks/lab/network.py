@@ -130,6 +130,10 @@ class Lab:
         defaults: dict[str, Any] = {"capture_output": True, "text": True, "timeout": 600}
         return subprocess.run(self.command(host, command, cwd), **(defaults | options))
 
+    def configure(self, host: str, *lines: str) -> None:
+        """Give `ip` some commands on the host, such as further addresses and routes."""
+        self._nodes[host].configure("ip", *lines)
+
     def processes(self, host: str) -> dict[int, str]:
         """The command line of each process on the host, by process id."""
         found = {}

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from benchmarks.clusters import churn, finding
-from benchmarks.clusters.labs import HOSTS, labelled_cluster, with_pods
+from benchmarks.clusters.labs import HOSTS, labelled_cluster
 from benchmarks.hadoop.cluster import running_cluster
 from benchmarks.hadoop.spark import MODES, PROGRAMS, run_on_yarn
 from benchmarks.lab import why_unavailable
@@ -18,9 +18,9 @@ pytestmark = [
 
 @pytest.mark.lab
 class TestUnnamedHosts:
-    @pytest.fixture(scope="class", params=[HOSTS, with_pods(HOSTS)], ids=["hosts", "pods"])
-    def cluster(self, request):
-        with labelled_cluster(request.param) as cluster:
+    @pytest.fixture(scope="class")
+    def cluster(self):
+        with labelled_cluster(HOSTS) as cluster:
             cluster.start()
             yield cluster
 
