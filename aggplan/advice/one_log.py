@@ -7,7 +7,13 @@ from itertools import groupby
 
 from ..errors import InputError
 from ..formats.sizes.logs import is_named_like_a_log, read_log
-from ..formats.sizes.map_outputs import Application, MapOutputs, NoLogError, NoShuffleError
+from ..formats.sizes.map_outputs import (
+    Application,
+    MapOutputs,
+    NoLogError,
+    NoShuffleError,
+    event_at,
+)
 from ..formats.sizes.spark.log import Found
 from ..formats.sizes.spark.records import Recorded
 from ..formats.sizes.spark.sql import LoggedQuery
@@ -93,7 +99,9 @@ def _add(advice: LogAdvice, log: str, run: _Run, network: Network) -> None:
         hosts = run.place(network)
     except InputError as error:
         raise InputError(f"{log}: {error}") from None
-    stages = [] if facts.was_planned else advise_stages(run.shuffles, run.queries, hosts)
+    # A plan that Spark cannot have written, or one too deep, shows only now.
+    with event_at(log):
+        stages = [] if facts.was_planned else advise_stages(run.shuffles, run.queries, hosts)
     if not (work := work_of(stages, run.records, run.queries, hosts)):
         return
     if any(record.measured is None and record.kind != "broadcast" for record in run.records):

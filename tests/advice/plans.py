@@ -43,18 +43,25 @@ def events(plan):
 
 
 def _stage(top, writer, stages):
-    """The stage that runs `top`, after those that it needs. Gives its number."""
+    """The stage that runs `top`, after those that it needs. Gives its number.
+
+    An exchange that stands in the plan twice is reused.
+    """
+    if "stage" in writer:
+        return writer["stage"]
     counts, sources, pending = [], {}, [top]
     while pending:
         found = pending.pop()
         if found["nodeName"].endswith("Exchange"):
             stage = yield from _stage(found["children"][0], found, stages)
             if found["nodeName"] == "Exchange":
-                sources[stage] = found["size"]
+                sources[stage] = sources.get(stage, 0) + found["size"]
         else:
             counts.append(found)
             pending += found["children"]
     number, size = next(stages), writer.get("size", 0)
+    if writer is not top:
+        writer["stage"] = number
     is_map = writer["nodeName"] == "Exchange"
     values = [
         {"ID": metric["accumulatorId"], "Value": str(counted["rows"])}

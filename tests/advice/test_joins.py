@@ -120,11 +120,19 @@ def test_the_streamed_side_of_a_broadcast_join_is_read_where_it_lies(forecast):
     ("name", "text"), [("MapInPandas", ""), ("Project", "[rand(7) AS r#9]"), ("Sample", "")]
 )
 def test_no_saving_is_promised_below_a_step_that_sees_partitions(advice, forecast, name, text):
-    joined = join(sales(), customers(100), "customer#1L=id#4L", 40 * MILLION)
-    assert forecast(operator(name, text, joined)) == (450, ["", ""])
-    found = advice(application(events(operator(name, text, shuffle(joined, "item#2L", 1)))))
+    def joined():
+        return join(sales(), customers(100), "customer#1L=id#4L", 40 * MILLION)
+
+    assert forecast(operator(name, text, joined())) == (450, ["", ""])
+    found = advice(application(events(operator(name, text, shuffle(joined(), "item#2L", 1)))))
     assert "can tell its partitions apart" in found["stages"][0]["reason"]
     assert found["total"]["saved_zone_bytes"] == [0, 0]
+
+
+def test_what_lies_under_a_reused_exchange_counts_once(forecast):
+    inner = join(sales(), customers(800), "customer#1L=id#4L", 40 * MILLION)
+    reused = shuffle(inner, "item#2L", 100)
+    assert forecast(join(reused, reused, "item#2L=item#2L", 40 * MILLION)) == (900, ["", "", ""])
 
 
 def test_an_obstacle_puts_a_joins_saving_outside_the_total(advice):

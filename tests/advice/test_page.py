@@ -7,7 +7,7 @@ import pytest
 from tests.report.conftest import browser, show, tab
 from tests.report.test_in_browser import assert_legible
 
-from .samples import application, keyed, query, tree
+from .samples import application, keyed, query, recorded, tree
 
 __all__ = ["browser", "show", "tab"]
 
@@ -31,6 +31,10 @@ def test_the_page_charts_each_shuffle_and_keeps_names_as_text(page_of):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("jobs", [JOBS, list(keyed("join")), []], ids=["mixed", "join", "none"])
+@pytest.mark.parametrize(
+    "jobs",
+    [JOBS, list(keyed("join")), [], [*JOBS, recorded(10**8, 10**9, call_site=NAME)]],
+    ids=["mixed", "join", "none", "planned"],
+)
 def test_the_page_is_legible_on_every_screen(show, page_of, jobs):
     assert_legible(show, page_of(application(jobs, name=NAME)))

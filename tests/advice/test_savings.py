@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.made_up_logs import history_attempt, job_history, spark_job
+from tests.conftest import PROJECT
 
 from .samples import HOSTS, MAPS, MB, application, keyed, query, tree
 
@@ -132,6 +133,22 @@ def test_a_hadoop_job_needs_a_combiner(advice, combined, saved):
     ]
     [stage] = advice(job_history(maps + reduces, 8, 4))["stages"]
     assert (stage["applies"], figures(stage)) == (bool(combined), (400, saved))
+
+
+def test_the_json_keeps_every_field_of_the_last_release(aggplan):
+    def shared_part(found, released):
+        if isinstance(released, dict):
+            return {key: shared_part(found[key], value) for key, value in released.items()}
+        if isinstance(released, list):
+            return [shared_part(*pair) for pair in zip(found, released, strict=True)]
+        return type(found) if isinstance(released, str) else found
+
+    released = json.loads((PROJECT / "tests/formats/fixtures/released/advice-1.json").read_text())
+    topology = PROJECT / "examples/data/printTopology.txt"
+    options = f"--topology {topology} --prices aws --runs-per-month 720 --json"
+    found = json.loads(aggplan(f"advise eventlog.jsonl {options}").out)
+    del released["notes"]
+    assert shared_part(found, released) == shared_part(released, released)
 
 
 @pytest.mark.slow

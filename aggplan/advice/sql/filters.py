@@ -1,7 +1,6 @@
 """The filters that a shuffle could get from the joins above it, as `KeyLinks.scala` finds them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...formats.sizes.spark.operators import AGGREGATES, Operator
@@ -17,6 +16,7 @@ from .plans import (
     join_of,
     rows_of,
 )
+from .stock import StockQuery
 
 _KEEP_COLUMNS = ("Exchange", "BroadcastExchange", "AQEShuffleRead", "Filter", "Sort")
 
@@ -38,9 +38,7 @@ class Filter:
         return self.keys * math.prod(list(self.passing.values())[1:])
 
 
-def filters_for(
-    shuffle: Operator, above: Above, matches: Matches, is_reused: Callable[[Operator], bool]
-) -> list[Filter]:
+def filters_for(shuffle: Operator, above: Above, query: StockQuery) -> list[Filter]:
     """Follows the shuffle's columns up, for as long as dropping a row can only drop rows."""
     filters: list[Filter] = []
     through: dict[str, Filter | None] = dict.fromkeys(columns_under(shuffle))
@@ -48,7 +46,7 @@ def filters_for(
     is_direct = True
     for operator, side in above:
         if join := join_of(operator):
-            found = _at_join(operator, join, side, through, matches, is_direct)
+            found = _at_join(operator, join, side, through, query.matches, is_direct)
             if found and found not in filters:
                 filters.append(found)
             if not join.splits(side):
@@ -58,7 +56,7 @@ def filters_for(
         elif operator.name in AGGREGATES:
             keys = columns_in(grouping_and_functions(operator)[0])
             through = {key: through[key] for key in keys if key in through}
-        elif operator.name not in _KEEP_COLUMNS or is_reused(operator):
+        elif operator.name not in _KEEP_COLUMNS or query.reads(operator) > 1:
             break
         is_direct &= operator.keeps_rows
     return [found for found in filters if math.prod(found.passing.values()) < 1]

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from ...formats.sizes.spark.operators import AGGREGATES, Operator
 
+KEEP_KEYS = ("Project", "Filter", "Sort")
+"""Operators that leave the rows of a key together."""
+
 _SHUFFLED_JOINS = ("SortMergeJoin", "ShuffledHashJoin")
 _JOIN = re.compile(
     r"(\w+)(?:\(skew=true\))? \[(.*?)\], \[(.*?)\], (Inner|Cross|\w+Outer|Left\w+|Exist\w+)(.*)"
@@ -128,6 +131,12 @@ def rows_of(operator: Operator) -> int:
     if counted is None and "rows" not in operator.accumulators:
         return sum(map(rows_of, operator.inputs))
     return counted or 0
+
+
+def row_bytes(operator: Operator) -> float:
+    """A row is taken to be as large as one of the widest shuffle that it was made from."""
+    reads = reads_in_stage(operator)
+    return max((r.shuffle.written / max(rows_of(r), 1) for r in reads if r.shuffle), default=0)
 
 
 @lru_cache(maxsize=1024)

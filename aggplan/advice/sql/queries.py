@@ -11,7 +11,9 @@ from ..hosts import Hosts
 from ..shuffles import LoggedShuffle, PlacedShuffle
 from ..values import StageAdvice
 from .broadcasts import logged_broadcast
-from .forecast import Outcome, QueryForecast, StockShuffle
+from .forecast import QueryForecast
+from .sides import Outcome
+from .stock import StockQuery, StockShuffle
 
 _SIZE_OF_A_BROADCAST = 0.15
 """How far the estimate of a broadcast's size may be off."""
@@ -92,7 +94,7 @@ def _with_moves(
             for stage, advice in exchanges.items()
             if stage in placed
         }
-        return QueryForecast(query.plan, shuffles, hosts, workers, hopeful).outcomes
+        return QueryForecast(StockQuery(query.plan, shuffles, hosts, workers, hopeful)).outcomes
 
     low, high = forecast(hopeful=False), forecast(hopeful=True)
     least, most = _savings(exchanges, low, hopeful=False), _savings(exchanges, high, hopeful=True)
