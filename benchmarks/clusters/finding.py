@@ -14,7 +14,7 @@ from aggplan.discovery.labels import VARIABLES
 from aggplan.run.record import RunRecord
 from aggplan.spark import last_run, measure_topology, tree_reduce
 from benchmarks.lab import LabError
-from benchmarks.spark.cluster import SparkCluster
+from benchmarks.spark.cluster import SparkCluster, shipping_the_jar
 from benchmarks.spark.driver import Driver
 
 from .labs import UPLINK
@@ -57,7 +57,7 @@ def application(cluster: SparkCluster, way: str) -> Iterator[Driver]:
     """Only the way by environment gets to see the workers' variables."""
     hidden = {} if way == "environment" else dict.fromkeys(VARIABLES, "")
     settings = {f"spark.executorEnv.{name}": value for name, value in hidden.items()}
-    with cluster.driver(settings, hidden) as driver:
+    with cluster.driver(settings | shipping_the_jar(), hidden) as driver:
         yield driver
 
 

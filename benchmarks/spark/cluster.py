@@ -12,6 +12,7 @@ from unittest.mock import patch
 import pyspark
 
 from aggplan import Topology
+from aggplan.extension.build import extension_jar
 from aggplan.spark import broadcast_settings
 from benchmarks.lab import Lab, LabError
 
@@ -131,3 +132,8 @@ def spark_cluster(topology: Topology, cores: int = 2) -> Iterator[SparkCluster]:
         cluster = SparkCluster(lab, cores)
         cluster.start()
         yield cluster
+
+
+def shipping_the_jar() -> dict[str, str]:
+    """Executors then fetch aggplan's jar as they start, and not during the first measured call."""
+    return {"spark.jars": str(extension_jar())}

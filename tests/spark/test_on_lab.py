@@ -14,7 +14,7 @@ from aggplan import read_topology
 from aggplan.spark import last_run, tree_aggregate
 from benchmarks.lab import why_unavailable
 from benchmarks.spark import queries, shuffle_faults, workloads
-from benchmarks.spark.cluster import HEAD, PROJECT, spark_cluster
+from benchmarks.spark.cluster import HEAD, PROJECT, shipping_the_jar, spark_cluster
 from benchmarks.spark.faults import MOMENTS, Sum, checked_sum, struck
 
 pytestmark = [
@@ -105,7 +105,7 @@ def planned_as_stock(cluster, driver, workload, *options):
 
 @pytest.fixture(scope="class")
 def application(cluster):
-    with cluster.driver() as driver:
+    with cluster.driver(shipping_the_jar()) as driver:
         yield driver
 
 
@@ -202,7 +202,7 @@ class TestOneApplication:
 
 @pytest.mark.slow
 def test_with_its_settings_a_broadcast_needs_one_copy_in_each_rack(cluster):
-    with cluster.driver(cluster.broadcast_settings()) as driver:
+    with cluster.driver(cluster.broadcast_settings() | shipping_the_jar()) as driver:
         driver.call(imported_on_executors)
         assert not check_broadcast(cluster, driver, ["rack"]).notes
 
