@@ -21,7 +21,7 @@ def test_count_by_value_has_stocks_type_order_and_keys_whatever_the_order_of_mer
         flat = rdd.countByValue()
     assert last_run().tree.merges[-1].inputs == ("c0", "c1", "c2", "c3", "c4", "c5")
     host = last_run().tree.chunks[0].host
-    shuffled = last_run().tree.to_dict()
+    shuffled = last_run().tree.to_dict() | {"size_model": "max"}
     shuffled["merges"] = [
         {"id": "odd", "host": host, "inputs": ["c5", "c1", "c3"]},
         {"id": "all", "host": host, "inputs": ["c4", "odd", "c0", "c2"]},

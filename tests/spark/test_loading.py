@@ -72,3 +72,24 @@ def test_a_shipped_jar_is_not_built_again_and_records_outlive_their_contexts(tmp
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
     assert done.stdout == "True <string>:11 2\n", done.stderr[-2000:]
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "reason"),
+    [
+        ("spark.shuffle.push.enabled", "true", "Push-based shuffle takes map outputs away"),
+        ("spark.aggplan.enabled", "false", "spark.aggplan.enabled is false"),
+    ],
+)
+def test_a_setting_can_leave_trees_and_keyed_rdds_to_stock(sc, key, value, reason):
+    rdd = sc.parallelize("abab", 4)
+    sc._conf.set(key, value)
+    try:
+        with planned(levels=["rack"], simulate_hosts=True, algorithm="rech-mst"):
+            assert rdd.treeReduce(add) == "abab"
+            records = [last_run()]
+            assert rdd.distinct(1).count() == 2
+    finally:
+        sc._conf._jconf.remove(key)
+    for record in (*records, last_run()):
+        assert not record.planned and record.reason.startswith(reason)
