@@ -14,7 +14,7 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession, functions
 from pyspark.util import VersionUtils
 
-from aggplan.spark import last_run, planned, tree_reduce
+from aggplan.spark import last_run, measure_topology, planned, tree_reduce
 from aggplan.spark.application import Application
 from aggplan.spark.backend.failures import SPARK_ERRORS
 from aggplan.spark.tree.call import TreeCall
@@ -127,6 +127,12 @@ def test_one_partial_and_one_broadcast_cross_racks(sc):
     for record in (broadcast, last_run()):
         assert (record.planned, record.placed) == (True, 1), str(record)
         assert record.cross_rack_bytes == pytest.approx(len(noise), rel=0.01)
+
+
+def test_the_links_of_every_host_are_measured(sc):
+    assert set(measure_topology(sc).hosts) == {"127.0.0.1", *HOSTS}
+    assert tree_reduce(sc.parallelize(range(6), 6), add, topology="measure") == 15
+    assert last_run().found_topology.notes == measure_topology(sc).notes
 
 
 def test_maps_that_fail_in_all_attempts_but_the_last_finish_as_in_stock(sc):

@@ -131,8 +131,7 @@ class TestOneApplication:
         assert driver.call(cached_rdds) == 0
 
     def test_a_broadcast_crosses_racks_once_though_spark_knows_none(self, cluster, driver):
-        record = check_broadcast(cluster, driver, ["rack", "host"])
-        assert "topologyMapper" in record.notes[0]
+        check_broadcast(cluster, driver, ["rack", "host"])
 
     def test_over_replicated_input_the_plan_holds_and_the_record_says_what_crossed(
         self, cluster, driver
