@@ -130,7 +130,7 @@ def test_one_partial_and_one_broadcast_cross_racks(sc):
 
 
 def test_the_links_of_every_host_are_measured(sc):
-    assert set(measure_topology(sc).hosts) == {"127.0.0.1", *HOSTS}
+    assert set(measure_topology(sc).hosts) == {sc.getConf().get("spark.driver.host"), *HOSTS}
     assert tree_reduce(sc.parallelize(range(6), 6), add, topology="measure") == 15
     assert last_run().found_topology.notes == measure_topology(sc).notes
 
