@@ -22,6 +22,7 @@ from aggplan.extension.build import extension_jar
 from aggplan.extension.settings import option_values, spark_settings
 from benchmarks.lab import LabError
 
+from . import spark_sql
 from .cluster import PROJECT, SparkCluster, spark_cluster
 from .driver import Driver
 from .queries import TABLES, session, tpch_queries, write_tpch
@@ -61,6 +62,7 @@ CASES = {
     "default_threshold": Case({}, ("stock", "cost")),
     "tuned": Case(SMALL_THRESHOLD | TUNED, ("stock", "cost")),
     "hot_key": Case(SMALL_THRESHOLD | SKEW, ("stock", "time"), "25Mbps", queries=("hot",) * 3),
+    "spark_sql": Case({}, ()),
     "uneven": Case(
         SMALL_THRESHOLD, ("stock", "time"), "25Mbps", "lab-uneven.yaml", ("3", "12", "13", "14")
     ),
@@ -89,7 +91,10 @@ def main() -> None:
             if not data.exists():
                 write_tpch(data, 1)
             for name in names:
-                measure(name, cluster, data, options)
+                if name == "spark_sql":
+                    spark_sql.measure(cluster, data)
+                else:
+                    measure(name, cluster, data, options)
 
 
 def measure(name: str, cluster: SparkCluster, data: Path, options: Namespace) -> None:

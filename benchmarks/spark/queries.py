@@ -1,7 +1,6 @@
-"""The DataFrame workloads that the driver runs: a GROUP BY, and TPC-H."""
+"""The DataFrame workloads that the driver runs: a GROUP BY, and TPC-H's data."""
 
 import functools
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -60,15 +59,6 @@ def tpch_queries() -> dict[int, str]:
         return dict(database.execute("from tpch_queries()").fetchall())
 
 
-def tpch(context: SparkContext, side: Side, folder: Path, query: str) -> str:
-    """A digest of the rows, in their order. Only the largest table is coalesced."""
-    for table, frame in _tables(context, folder).items():
-        (side.input(frame) if table == "lineitem" else frame).createOrReplaceTempView(table)
-    with side.planning():
-        rows = session(context).sql(query).collect()
-    return hashlib.sha256(repr(rows).encode()).hexdigest()
-
-
 def _rows(context: SparkContext, keys: str, rows: int) -> DataFrame:
     ids = session(context).range(0, rows, 1, PARTITIONS)
     return ids.selectExpr(f"xxhash64({KEYS[keys]}) k", "xxhash64(id, 1) % 1000000 v")
@@ -79,8 +69,3 @@ def _cached_twice(context: SparkContext, keys: str, rows: int) -> DataFrame:
     frame = _rows(context, keys, rows).where("k != 0").persist(StorageLevel.MEMORY_ONLY_2)
     frame.count()
     return frame
-
-
-@functools.cache
-def _tables(context: SparkContext, folder: Path) -> dict[str, DataFrame]:
-    return {table: session(context).read.parquet(str(folder / table)) for table in TABLES}

@@ -17,12 +17,16 @@ def spark(cluster_spark):
 
 
 @pytest.fixture(scope="session")
-def shop(cluster_spark):
+def shop(cluster_spark, tmp_path_factory):
     """Views of `sales`, of its `items`, and of their `makers`."""
-    tables = {
-        "sales": "select id, pmod(xxhash64(id), 4000) item, id % 97 amount from range(0, 120000, 1, 12)",
-        "items": "select id item, id % 50 maker, xxhash64(id) code from range(0, 4000, 1, 3)",
-        "makers": "select id maker, id % 10 country from range(0, 50, 1, 2)",
-    }
-    for name, query in tables.items():
-        cluster_spark.sql(query).createOrReplaceTempView(name)
+    sales = cluster_spark.range(0, 120_000, 1, 12)
+    sales = sales.selectExpr("id", "pmod(xxhash64(id), 4000) item", "id % 97 amount")
+    sales.createOrReplaceTempView("sales")
+    makers = cluster_spark.range(0, 50, 1, 2).selectExpr("id maker", "id % 10 country")
+    items = cluster_spark.range(0, 4000, 1, 3)
+    items = items.selectExpr("id item", "id % 50 maker", "xxhash64(id) code")
+    # From a file, or Spark would work a filter on `sales` out from the expressions.
+    for name, frame in {"items": items, "makers": makers}.items():
+        folder = str(tmp_path_factory.mktemp(name))
+        frame.write.mode("overwrite").parquet(folder)
+        cluster_spark.read.parquet(folder).createOrReplaceTempView(name)

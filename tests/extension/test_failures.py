@@ -6,7 +6,7 @@ import pytest
 
 from tests.loopback import dying_executor, wait_for
 
-from .running import as_stock, check, configured, moves_in, recorded, rows
+from .running import as_stock, configured, moves_in, recorded, rows
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("shop")]
 
@@ -71,7 +71,7 @@ def test_an_executor_dies_in_the_stage_that_reads_a_moves_result(spark, tmp_path
 @pytest.mark.parametrize(
     "side",
     [
-        "select long(rand() * 4000) item from range(0, 300, 1, 3)",
+        "select cast(rand() * 4000 as long) item from range(0, 300, 1, 3)",
         "select first(item) item from items group by maker",
         "select item from items limit 300",
     ],
@@ -83,6 +83,24 @@ def test_a_side_that_may_differ_is_not_copied_and_makes_no_filter(spark, side):
         assert spark.sql(query).collect()
     sales = max(records, key=lambda record: record["map_bytes"])
     assert not sales["planned"]
+
+
+def test_an_input_that_differs_the_second_time_is_not_half_reused(spark, tmp_path):
+    """Without the sort, `repartition` deals rows out in the order in which they were fetched."""
+    query = """
+        select item, count(*), sum(id) from (
+            select /*+ repartition(6) */ * from (
+                select /*+ repartition(5, amount) */ * from sales) where hash(id) != rand(1))
+        group by 1"""
+    with as_stock(spark):
+        expected = rows(spark.sql(query))
+    with (
+        configured(spark, {"spark.sql.execution.sortBeforeRepartition": "false"}),
+        recorded(spark, levels="rack") as records,
+        dying_executor(spark, tmp_path, "aggplan: combine in .*", "after"),
+    ):
+        assert rows(spark.sql(query)) == expected
+    assert "combine" in moves_in(records)
 
 
 def test_a_row_that_raises_an_error_in_stock_is_not_filtered_away(spark):
@@ -156,6 +174,9 @@ def test_added_shuffles_are_removed_with_sparks_own(spark, loopback):
         return set(loopback.folder.glob("local-*/**/shuffle_*.data"))
 
     before = files()
-    with configured(spark, {setting: "true"}):
-        assert moves_in(check(spark, SUMMED, force="filter,combine")) == {"filter", "combine"}
+    with configured(spark, {setting: "true"}), recorded(spark, force="filter,combine") as records:
+        # Spark applies the setting to a derived DataFrame. Holding it keeps the collector away.
+        frame = spark.sql(SUMMED).select("*")
+        assert len(frame.collect()) == 50
+    assert moves_in(records) == {"filter", "combine"}
     wait_for(lambda: files() <= before, "the removal of the shuffles")

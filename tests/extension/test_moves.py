@@ -114,7 +114,7 @@ def test_partition_pruning_and_buckets_stay(spark, tmp_path):
     assert moves_in(check(spark, pruned, force="filter,place,combine,copy")) == {"copy", "combine"}
     assert not moves_in(check(spark, bucketed, force="filter,place,combine"))
     with recorded(spark, force="copy"):
-        assert "IN dynamicpruning#" in final_plan(spark.sql(pruned))
+        assert "SubqueryBroadcast" in final_plan(spark.sql(pruned))
 
 
 def test_a_dataframe_that_was_collected_has_stocks_partitions_afterwards(spark):

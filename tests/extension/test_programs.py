@@ -61,11 +61,11 @@ class Program:
         return frame.rdd.map(tuple).reduceByKey(add, 3).toDF("k long, v long")
 
     def _sample(self, frame):
-        return _in_order(frame).sample(0.7, seed=5)
+        return _in_order(frame).sample(fraction=0.7, seed=5)
 
     def _seeded(self, frame):
         value = self._rng.choice(
-            ["long(rand(7) * 1000)", "monotonically_increasing_id() % 9973", "spark_partition_id()"]
+            ["floor(rand(7) * 1000)", "monotonically_increasing_id() % 9973", "spark_partition_id()"]
         )
         return _in_order(frame).selectExpr("k", f"v + {value} v")
 

@@ -14,7 +14,7 @@ from pyspark.traceback_utils import SCCallSiteSync
 
 JAVA_CALL = (JavaMember, "__call__")
 """The class and the method through which every call to the JVM passes."""
-_LIBRARIES = ("aggplan", "contextlib", "py4j", "pyspark")
+_LIBRARIES = ("aggplan", "contextlib", "functools", "py4j", "pyspark")
 _WRAPPERS = ("method", "renaming")
 _DESCRIPTION = "spark.job.description"
 
