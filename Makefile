@@ -4,12 +4,13 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 SPARK35 := build/pyspark-3.5
 DELTA := build/delta
-ANSWERS := $(addprefix tests/extension/test_,joins.py programs.py failures.py)
+ANSWERS := $(addprefix tests/extension/test_,joins.py programs.py failures.py) tests/spark/test_failures.py
 BESIDE_DELTA := tests/extension/test_clients.py::test_delta_lake_writes_and_merges_beside_aggplan
 KUBERNETES := build/kubernetes
 export PATH := $(abspath $(KUBERNETES))/bin:$(PATH)
 
 .PHONY: install demo lint bench bench-spark bench-hadoop bench-kubernetes
+.PHONY: test-cluster test-cluster35
 .PHONY: test test-browser test-examples test-lab test-slow test-spark35 test-hadoop test-kubernetes
 
 install: $(READY)
@@ -84,6 +85,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.simulator
 
 bench-spark: $(READY)
+	$(BIN)/python -m benchmarks.spark.applications
 	$(BIN)/python -m benchmarks.spark
 
 bench-hadoop: $(READY)

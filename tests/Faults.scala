@@ -19,7 +19,8 @@ class Faults extends SparkPlugin {
 
       for (seed <- property("faults.seed") if task.attemptNumber() < 2) {
         val dice = new Random(Objects.hash(seed, Long.box(task.taskAttemptId() * 7919)).toLong)
-        if (Seq.fill(2)(dice.nextDouble()).last < 0.05) task.addTaskCompletionListener[Unit](_ => throw new Exception("a flaky task"))
+        if (Seq.fill(2)(dice.nextDouble()).last < 0.05)
+          task.addTaskCompletionListener[Unit](_ => throw new Exception("a flaky task"))
       }
 
       // The first task to create the file is the one whose executor dies.

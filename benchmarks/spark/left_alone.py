@@ -13,7 +13,8 @@ from aggplan.extension.settings import spark_settings
 
 ROUNDS = 40
 QUERY = """
-    select a.id % 5, count(*) from range(0, 1000, 1, 2) a join range(0, 100, 1, 2) b on a.id % 100 = b.id + 1
+    select a.id % 5, count(*) from range(0, 1000, 1, 2) a
+    join range(0, 100, 1, 2) b on a.id % 100 = b.id + 1
     group by 1"""
 
 
@@ -32,7 +33,8 @@ def main() -> None:
             seconds[enabled].append(time.perf_counter() - started)
     for enabled, runs in seconds.items():
         jobs = len(tracker.getJobIdsForGroup(enabled)) / ROUNDS
-        print(f"enabled={enabled}: {median(runs[ROUNDS // 4 :]) * 1000:.0f} ms, {jobs:g} jobs a query")
+        warm = median(runs[ROUNDS // 4 :])
+        print(f"enabled={enabled}: {warm * 1000:.0f} ms, {jobs:g} jobs a query")
     spark.stop()
 
 

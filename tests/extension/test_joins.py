@@ -13,7 +13,7 @@ pytestmark = pytest.mark.cluster
 
 KEYS = {
     "whole": "cast(h % {values} as {whole})",
-    "real": "element_at(array(0d, -0d, 1.5d, double('nan'), double('inf'), double(h % {values})), int(h % 6 + 1))",
+    "real": "array(0d, -0d, double('nan'), double('inf'), double(h % {values}))[int(h % 5)]",
     "text": "concat(if(h % 2 = 0, 'K', 'k'), h % {values})",
     "money": "cast(h % {values} / 8 as decimal(12, 3))",
     "nested": "struct(h % {values} x, if(h % 3 = 0, double('nan'), -0d) y)",
@@ -120,7 +120,7 @@ def test_an_outer_join_counts_a_missing_row_as_stock_does(spark):
 @pytest.fixture(scope="module")
 def tpch(cluster_spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tpch")
-    queries = write_tpch(folder, 0.01, rows_per_file=10_000)
+    queries = write_tpch(folder, 0.015, rows_per_file=20_000)
     for name in TABLES:
         cluster_spark.read.parquet(str(folder / name)).createOrReplaceTempView(name)
     return queries

@@ -24,7 +24,7 @@ def total(records, field):
         (JOINED, "Join in place in 2 racks"),
         (f"{JOINED} where maker = 7 order by 1 limit 5", "in place|Filter in"),
         (
-            "select count(s.id), max(code) from items left join sales s using (item) where maker = 7",
+            "select count(id), max(code) from items left join sales using (item) where maker = 7",
             "Filter in",
         ),
         (
@@ -108,7 +108,9 @@ def test_partition_pruning_and_buckets_stay(spark, tmp_path):
         str(tmp_path / "t")
     )
     spark.read.parquet(str(tmp_path / "t")).createOrReplaceTempView("by_maker")
-    pruned = "select /*+ broadcast(makers) */ item, sum(amount) from by_maker join makers using (maker) where country = 3 group by 1"
+    pruned = """
+        select /*+ broadcast(makers) */ item, sum(amount) from by_maker join makers using (maker)
+        where country = 3 group by 1"""
     sales.coalesce(2).write.bucketBy(6, "item").mode("overwrite").saveAsTable("in_buckets")
     bucketed = "select id, code from in_buckets join items using (item)"
     assert moves_in(check(spark, pruned, force="filter,place,combine,copy")) == {"copy", "combine"}

@@ -14,6 +14,7 @@ from .running import ALL_MOVES, as_stock, moves_in, recorded, rows
 pytestmark = [pytest.mark.cluster, pytest.mark.filterwarnings("ignore:aggplan met no")]
 
 BATCH = 20
+SEEDED = ["floor(rand(7) * 1000)", "monotonically_increasing_id() % 9973", "spark_partition_id()"]
 
 
 class Program:
@@ -64,9 +65,7 @@ class Program:
         return _in_order(frame).sample(fraction=0.7, seed=5)
 
     def _seeded(self, frame):
-        value = self._rng.choice(
-            ["floor(rand(7) * 1000)", "monotonically_increasing_id() % 9973", "spark_partition_id()"]
-        )
+        value = self._rng.choice(SEEDED)
         return _in_order(frame).selectExpr("k", f"v + {value} v")
 
     def _cache(self, frame):

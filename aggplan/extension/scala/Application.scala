@@ -25,10 +25,12 @@ final class Application private (val sc: SparkContext) extends Logging {
   val vigils = new Vigils(sc)
 
   /** Those of this thread's query. None where aggplan is not to act, as when one of them is wrong. */
-  def settings(): Option[Settings] = resolve(sc.getLocalProperty(Application.Block), key => Option(SQLConf.get.getConfString(key, null)))
+  def settings(): Option[Settings] =
+    resolve(sc.getLocalProperty(Application.Block), key => Option(SQLConf.get.getConfString(key, null)))
 
   /** Those of a job. Spark copies a session's settings into the properties of its queries' jobs. */
-  def settingsOf(job: Properties): Option[Settings] = resolve(job.getProperty(Application.Block), key => Option(job.getProperty(key)))
+  def settingsOf(job: Properties): Option[Settings] =
+    resolve(job.getProperty(Application.Block), key => Option(job.getProperty(key)))
 
   /** A block's values hide those of the session. Gives its name. */
   def open(values: Map[String, String]): String = {
@@ -47,14 +49,18 @@ final class Application private (val sc: SparkContext) extends Logging {
     }
 
   /** If the moves fail for any reason but a cancel, `stock` is told why, and gives what to run instead. */
-  def orAsStock[A](moves: => A)(stock: String => A): A = try moves catch {
-    case wrong: BadSetting =>
-      warnOnce(wrong)
-      stock(wrong.getMessage)
-    case error: Throwable if !Jobs.stops(error) =>
-      warnOnce(s"aggplan's moves failed with ${error.getClass.getName}, so a stage runs as stock. The record lists each such stage.", error)
-      stock(s"A move failed, so it ran as stock (${Wording.firstLine(error)}).")
-  }
+  def orAsStock[A](moves: => A)(stock: String => A): A =
+    try moves
+    catch {
+      case wrong: BadSetting =>
+        warnOnce(wrong)
+        stock(wrong.getMessage)
+      case error: Throwable if !Jobs.stops(error) =>
+        warnOnce(
+          s"aggplan's moves failed with ${error.getClass.getName}, so a stage runs as stock. The record lists each such stage.",
+          error)
+        stock(s"A move failed, so it ran as stock (${Wording.firstLine(error)}).")
+    }
 
   def warnOnce(wrong: BadSetting): Unit = warnOnce(s"${wrong.getMessage} Until then, queries run as stock.")
 
@@ -84,6 +90,7 @@ final class Application private (val sc: SparkContext) extends Logging {
 }
 
 object Application {
+
   /** The local property that names a thread's block of `planned()`. */
   val Block = "aggplan.block"
 

@@ -11,7 +11,9 @@ object Bridge {
   def attach(session: SparkSession): Unit = Rules.attach(session)
 
   def open(sc: SparkContext, settingsJson: String): String =
-    Application.of(sc).open(Json.fields(Json.parse(settingsJson)).map { case (key, value) => key -> value.asText }.toMap)
+    Application.of(sc).open(Json.fields(Json.parse(settingsJson)).map { case (key, value) =>
+      key -> value.asText
+    }.toMap)
 
   def close(sc: SparkContext, block: String): Unit = {
     awaitListeners(sc)
@@ -29,12 +31,18 @@ object Bridge {
 
   def hosts(sc: SparkContext, mayAsk: Boolean): String = Jobs.around(sc) { jobs =>
     Json.write(Application.of(sc).places.hosts(Some(jobs).filter(_ => mayAsk)).map { seen =>
-      Map("host" -> seen.host, "name" -> seen.name, "zone" -> seen.labels.zone, "rack" -> seen.labels.rack, "node" -> seen.labels.node)
+      Map(
+        "host" -> seen.host,
+        "name" -> seen.name,
+        "zone" -> seen.labels.zone,
+        "rack" -> seen.labels.rack,
+        "node" -> seen.labels.node)
     })
   }
 
   /** Why a tree that has no topology must run as stock on Kubernetes, or null. The log gets it once. */
-  def whyNoZones(sc: SparkContext): String = if (!Kubernetes.runs(sc)) null else {
+  def whyNoZones(sc: SparkContext): String = if (!Kubernetes.runs(sc)) null
+  else {
     val app = Application.of(sc)
     val lack = Jobs.around(sc)(jobs => app.places.whyNoZones(app.places.hosts(Some(jobs))))
     lack.foreach(app.warnOnce(_))
@@ -46,7 +54,8 @@ object Bridge {
     val pieces = Pieces.of(broadcast)
     for (settings <- app.settings() if settings.enabled; entry <- app.ledger.newBroadcast(pieces, settings)) {
       val outcome = Jobs.around(sc) { jobs =>
-        app.orAsStock(new Broadcasts(new Run(app, settings, jobs, Nil)).copy(Seq(pieces -> entry)).head)(Outcome.unchanged)
+        app.orAsStock(new Broadcasts(new Run(app, settings, jobs, Nil)).copy(Seq(pieces -> entry)).head)(
+          Outcome.unchanged)
       }
       entry.explain("broadcast", outcome)
       app.ledger.finish(entry)

@@ -10,7 +10,8 @@ object Fields {
 
   def declared(owner: Class[_], isNamed: String => Boolean): Field = {
     val field = owner.getDeclaredFields.find(field => isNamed(field.getName))
-      .getOrElse(throw new NoSuchFieldException(s"This Spark's ${owner.getSimpleName} lacks a field that aggplan needs."))
+      .getOrElse(throw new NoSuchFieldException(
+        s"This Spark's ${owner.getSimpleName} lacks a field that aggplan needs."))
     field.setAccessible(true)
     field
   }

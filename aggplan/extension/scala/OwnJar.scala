@@ -19,7 +19,8 @@ import org.apache.spark.util.Utils
 final class OwnJar(sc: SparkContext) {
   import OwnJar._
 
-  private val url: Option[String] = if (!file.isFile || isOnExecutors) None else {
+  private val url: Option[String] = if (!file.isFile || isOnExecutors) None
+  else {
     val folder = Utils.createTempDir(namePrefix = "aggplan")
     Files.copy(file.toPath, new File(folder, SentName).toPath)
     Some(s"${sc.env.rpcEnv.fileServer.addDirectory("/aggplan", folder)}/$SentName")
@@ -27,7 +28,8 @@ final class OwnJar(sc: SparkContext) {
 
   sendTo("default")
 
-  def sendToThisThreadsSession(): Unit = JobArtifactSet.getCurrentJobArtifactState.foreach(session => sendTo(session.uuid))
+  def sendToThisThreadsSession(): Unit =
+    JobArtifactSet.getCurrentJobArtifactState.foreach(session => sendTo(session.uuid))
 
   private def sendTo(session: String): Unit =
     url.foreach(sc.addedJars.getOrElseUpdate(session, TrieMap[String, Long]()).putIfAbsent(_, sc.startTime))

@@ -27,7 +27,7 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
       val moved = app.settings().filter(_.enabled).fold(plan) { settings =>
         def asStock(reason: String): SparkPlan = app.orAsStock(Inputs.leftAlone(plan, app, settings, reason))(_ => plan)
         app.jar.sendToThisThreadsSession()
-      Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, query, settings, jobs))(asStock))
+        Jobs.around(app.sc)(jobs => app.orAsStock(planned(plan, query, settings, jobs))(asStock))
       }
       guarded(moved, changedInputs(plan), query)
     }
@@ -49,9 +49,12 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
   }
 
   private def obstacle(inputs: Inputs, stage: Stage): Option[String] =
-    Written.obstacle(app.sc).orElse(inputs.foreignExchange.map(name => s"aggplan plans only Spark's own exchanges. This one is $name.")).orElse {
-      if (stage.freedom == Freedom.None) Some("A later step can tell its partitions apart, and any move here might change them.")
-      else if (stage.query.stopsEarly && inputs.tasks > 1 && !stage.run.settings.ignoresSize) Some("A limit reads only the first partitions.")
+    Written.obstacle(app.sc).orElse(inputs.foreignExchange.map(name =>
+      s"aggplan plans only Spark's own exchanges. This one is $name.")).orElse {
+      if (stage.freedom == Freedom.None)
+        Some("A later step can tell its partitions apart, and any move here might change them.")
+      else if (stage.query.stopsEarly && inputs.tasks > 1 && !stage.run.settings.ignoresSize)
+        Some("A limit reads only the first partitions.")
       else None
     }
 
@@ -69,11 +72,13 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
     if (changedInputs.isEmpty && !hasOtherPartitions) plan
     else if (!query.caller.isLastStage) if (changedInputs.isEmpty) plan else AfterMoves(changedInputs, plan)
     else if (!query.caller.collects || query.writes) plan
-    else query.execution.filter(_.executedPlan.output.map(_.exprId) == plan.output.map(_.exprId)).fold(plan)(Collected(plan)(_))
+    else query.execution.filter(_.executedPlan.output.map(_.exprId) == plan.output.map(_.exprId)).fold(plan)(Collected(
+      plan)(_))
   }
 }
 
 object PlanStage {
+
   /** In this order. A side that has been written as a shuffle can make a further filter. */
   private val Moves: Seq[StageMove] =
     Seq(FilterByKeys, WriteJoinSide, FilterByKeys, CombineInRacks, CombineBeforeJoin, JoinInPlace, ReadWhereItLies)

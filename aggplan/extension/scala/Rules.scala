@@ -25,7 +25,10 @@ object Rules {
     val rules = session.sessionState.adaptiveRulesHolder
     if (!rules.queryStagePrepRules.contains(ShowWholeQuery)) {
       Fields.set(rules, "queryStagePrepRules", rules.queryStagePrepRules :+ ShowWholeQuery)
-      Fields.set(rules, "queryStageOptimizerRules", rules.queryStageOptimizerRules :+ new PlanStage(Application.of(session.sparkContext)))
+      Fields.set(
+        rules,
+        "queryStageOptimizerRules",
+        rules.queryStageOptimizerRules :+ new PlanStage(Application.of(session.sparkContext)))
       inject(ThisSpark.extensions(session), alwaysOn = false)
     }
   }

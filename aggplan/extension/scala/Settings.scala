@@ -28,8 +28,10 @@ final class Settings(lookup: String => Option[String]) {
   /** The tiers at which every aggregation is combined, whether or not that pays. */
   val levels: Option[Seq[String]] = choices("levels", Cluster.Tiers)
   val plan: Option[Seq[Seq[SavedMerge]]] = parsed("plan", "a plan that planned() wrote") { json =>
-    Json.items(Json.parse(json)).map(Json.items(_).map(merge => SavedMerge(merge.get("host").asText, Json.texts(merge.get("from")))))
+    Json.items(Json.parse(json)).map(Json.items(_).map(merge =>
+      SavedMerge(merge.get("host").asText, Json.texts(merge.get("from")))))
   }
+
   /** One that plans trees. It has no effect here, which a shuffle's record says. */
   val algorithm: Option[String] = text("algorithm")
   val simulateHosts: Boolean = switch("simulateHosts", default = false)
@@ -49,7 +51,8 @@ final class Settings(lookup: String => Option[String]) {
 
   private def text(name: String): Option[String] = lookup(name).map(_.trim).filter(_.nonEmpty)
 
-  private def switch(name: String, default: Boolean): Boolean = parsed(name, "true or false")(_.toBoolean).getOrElse(default)
+  private def switch(name: String, default: Boolean): Boolean =
+    parsed(name, "true or false")(_.toBoolean).getOrElse(default)
 
   private def choices(name: String, known: Seq[String]): Option[Seq[String]] =
     parsed(name, known.mkString(" or ")) { value =>
@@ -59,7 +62,8 @@ final class Settings(lookup: String => Option[String]) {
     }
 
   private def parsed[A](name: String, expected: String)(parse: String => A): Option[A] =
-    try text(name).map(parse) catch { case NonFatal(_) => wrong(name, expected) }
+    try text(name).map(parse)
+    catch { case NonFatal(_) => wrong(name, expected) }
 
   private def wrong(name: String, expected: String): Nothing =
     throw new BadSetting(s"""$Prefix$name is "${text(name).mkString.take(80)}". Set it to $expected.""")

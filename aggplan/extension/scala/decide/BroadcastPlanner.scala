@@ -18,10 +18,12 @@ final case class BroadcastPlanner(cluster: Cluster, bytes: Double, findsOwnRack:
     var holders = Seq(cluster.driver)
     for (tier <- Cluster.Tiers.tail.reverse) yield {
       val served = holders.map(cluster.placeOf(tier, _)).toSet
-      val lacking = Amounts.grouped(cluster.workers)(cluster.placeOf(tier, _)).filterNot(place => served(place._1)).map(_._2)
+      val lacking =
+        Amounts.grouped(cluster.workers)(cluster.placeOf(tier, _)).filterNot(place => served(place._1)).map(_._2)
       val holderIn = holders.reverse.flatMap(holder => cluster.placesAbove(holder).map(_ -> holder)).toMap
       val takers = lacking.map(_.head)
-      val traffic = trips(takers.map(taker => cluster.placesAbove(taker).collectFirst(holderIn).getOrElse(cluster.driver) -> taker))
+      val traffic =
+        trips(takers.map(taker => cluster.placesAbove(taker).collectFirst(holderIn).getOrElse(cluster.driver) -> taker))
       holders ++= takers
       (Wave(tier, lacking), traffic)
     }

@@ -10,14 +10,19 @@ object Cases {
     val driver = input.path("driver").asText(cores.head._1)
     val cluster = topology.cluster((driver +: cores.map(_._1)).map(SeenHost(_)), cores, driver)
     val goal = Goal(
-      input.get("objective").asText, input.path("min_saving").asDouble, input.path("budget").asDouble(Double.PositiveInfinity))
+      input.get("objective").asText,
+      input.path("min_saving").asDouble,
+      input.path("budget").asDouble(Double.PositiveInfinity))
     input.get("kind").asText match {
       case "keyed" => keyed(input, cluster, goal)
       case "join" => join(input, cluster, goal)
       case "broadcast" =>
         val planner = BroadcastPlanner(cluster, input.get("bytes").asDouble, input.path("finds_own_rack").asBoolean)
         val waves = if (planner.pays(goal)) planner.waves else Nil
-        Map("waves" -> waves.map(_.tier), "traffic" -> figures(planner.traffic(goal)), "stock" -> figures(planner.stock))
+        Map(
+          "waves" -> waves.map(_.tier),
+          "traffic" -> figures(planner.traffic(goal)),
+          "stock" -> figures(planner.stock))
     }
   }
 
@@ -26,17 +31,26 @@ object Cases {
       val host = output.get("host").asText
       MapOutput(index, host, output.path("executor").asText(host), output.get("bytes").asDouble)
     }
-    val merges = Json.items(input.get("merges")).map(merge => (numbers(merge.get("inputs")), merge.get("bytes").asDouble))
+    val merges =
+      Json.items(input.get("merges")).map(merge => (numbers(merge.get("inputs")), merge.get("bytes").asDouble))
     val keys = new KeyRanges(numbers(input.get("partitions")))
     val planner = new KeyedPlanner(cluster, outputs, keys, new SampledMerges(merges), KeyedPlanner.SqlSpeed)
     val plan = planner.best(goal)
-    val slices = plan.levels.map(_.groups.map(_.slices.map(slice => Seq[Any](slice.machine, slice.range.start, slice.range.end))))
-    Map("tiers" -> plan.levels.map(_.tier), "slices" -> slices, "traffic" -> figures(plan.traffic), "stock" -> figures(planner.stock))
+    val slices =
+      plan.levels.map(_.groups.map(_.slices.map(slice => Seq[Any](slice.machine, slice.range.start, slice.range.end))))
+    Map(
+      "tiers" -> plan.levels.map(_.tier),
+      "slices" -> slices,
+      "traffic" -> figures(plan.traffic),
+      "stock" -> figures(planner.stock))
   }
 
   private def join(input: JsonNode, cluster: Cluster, goal: Goal): Any = {
     val sides = Json.items(input.get("sides")).map { side =>
-      JoinSide(amounts(side.get("bytes")), side.path("may_stay").asBoolean, side.path("is_partitioned").asBoolean,
+      JoinSide(
+        amounts(side.get("bytes")),
+        side.path("may_stay").asBoolean,
+        side.path("is_partitioned").asBoolean,
         side.path("result_bytes").asDouble)
     }
     val planner = JoinPlanner(cluster, sides, input.get("tasks").asInt, goal)
@@ -58,6 +72,8 @@ object Cases {
     Json.fields(byHost).map { case (host, bytes) => host -> bytes.asDouble }.toMap
 
   private def figures(traffic: Traffic): Map[String, Double] = Map(
-    "seconds" -> traffic.seconds, "cost" -> traffic.cost,
-    "cross_rack_bytes" -> traffic.crossRack, "cross_host_bytes" -> traffic.crossHost)
+    "seconds" -> traffic.seconds,
+    "cost" -> traffic.cost,
+    "cross_rack_bytes" -> traffic.crossRack,
+    "cross_host_bytes" -> traffic.crossHost)
 }

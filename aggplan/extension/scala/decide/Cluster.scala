@@ -8,7 +8,11 @@ final case class Uplink(speed: Double, cost: Double)
 /** What some transfers take. */
 final case class Traffic(seconds: Double, cost: Double, crossRack: Double, crossHost: Double, crossZone: Double) {
   def +(other: Traffic): Traffic = Traffic(
-    seconds + other.seconds, cost + other.cost, crossRack + other.crossRack, crossHost + other.crossHost, crossZone + other.crossZone)
+    seconds + other.seconds,
+    cost + other.cost,
+    crossRack + other.crossRack,
+    crossHost + other.crossHost,
+    crossZone + other.crossZone)
 
   def *(factor: Double): Traffic =
     Traffic(seconds * factor, cost * factor, crossRack * factor, crossHost * factor, crossZone * factor)
@@ -50,7 +54,8 @@ final case class Cluster(
       .map { case (place, members) => place -> members.map(_._2) }
 
   /** Where there are no zones, each rack is one. */
-  @transient lazy val zones: Set[String] = paths.keySet.map(machine => placeOf(if (paths(machine).size > 2) "zone" else "rack", machine))
+  @transient lazy val zones: Set[String] =
+    paths.keySet.map(machine => placeOf(if (paths(machine).size > 2) "zone" else "rack", machine))
 
   /** Where all executors are in one rack, hosts take the place of racks. */
   @transient lazy val outerTier: String =

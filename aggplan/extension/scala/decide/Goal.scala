@@ -25,6 +25,7 @@ final case class Goal(objective: String, minSaving: Double, budget: Double = Dou
 }
 
 object Goal {
+
   /** Figures that differ only by rounding come out equal. */
   private def rounded(figure: Double): Double = new Decimal(figure).round(new MathContext(10)).doubleValue
 }

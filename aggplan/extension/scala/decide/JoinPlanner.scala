@@ -54,8 +54,11 @@ final case class JoinPlanner(cluster: Cluster, sides: Seq[JoinSide], tasks: Int,
   def afterShrinking(side: Int, share: Double): Traffic = {
     val input = sides(side)
     val inRacks = input.bytes.groupBy { case (machine, _) => cluster.placeOf(cluster.outerTier, machine) }
-    val gathering = inRacks.toSeq.map { case (place, bytes) => Transfer(bytes, cluster.byCores(cluster.workersIn(place))) }
-    cluster.traffic(gathering) + addedStage(input.total) + copy(sides = sides.updated(side, input.shrunk(share))).traffic
+    val gathering = inRacks.toSeq.map { case (place, bytes) =>
+      Transfer(bytes, cluster.byCores(cluster.workersIn(place)))
+    }
+    cluster.traffic(gathering) + addedStage(input.total) + copy(sides =
+      sides.updated(side, input.shrunk(share))).traffic
   }
 
   /** Making a filter: reading its source, taking the keys to the driver, and a copy for each rack. */
@@ -73,7 +76,9 @@ final case class JoinPlanner(cluster: Cluster, sides: Seq[JoinSide], tasks: Int,
   private def inPlace(side: Int, tier: String): Seq[InPlace] = {
     val staying = sides(side)
     val copied = sides.patch(side, Nil, 1)
-    val byPlace = Amounts.total(staying.bytes.toSeq.map { case (machine, bytes) => cluster.placeOf(tier, machine) -> bytes })
+    val byPlace = Amounts.total(staying.bytes.toSeq.map { case (machine, bytes) =>
+      cluster.placeOf(tier, machine) -> bytes
+    })
     val holders = byPlace.keys.toSeq.filter(place => byPlace(place) > 0 && cluster.workersIn(place).nonEmpty)
       .sortBy(place => (-byPlace(place), place))
     if (cluster.workers.map(cluster.placeOf(tier, _)).distinct.size < 2) return Nil
@@ -84,12 +89,14 @@ final case class JoinPlanner(cluster: Cluster, sides: Seq[JoinSide], tasks: Int,
       val parts = staying.bytes.groupBy { case (machine, _) =>
         Some(cluster.placeOf(tier, machine)).filter(kept).getOrElse(holders.head)
       }
-      val sites = holders.take(count).map(place => JoinSite(place, parts(place).keySet, parts(place).values.sum / staying.total))
+      val sites =
+        holders.take(count).map(place => JoinSite(place, parts(place).keySet, parts(place).values.sum / staying.total))
       val gathering = sites.map(site => Transfer(parts(site.place), cluster.byCores(cluster.workersIn(site.place))))
       // One transfer for all the copies, so that the work does not grow with the square of the hosts.
       val takers = Amounts.shares(gathering.flatMap(_.shares))
       val transfers = gathering ++ copied.map(other => Transfer(Amounts.scaled(other.bytes, count.toDouble), takers))
-      val slowest = sites.map(site => working(site.share * staying.total + copied.map(_.total).sum, cluster.workersIn(site.place)))
+      val slowest =
+        sites.map(site => working(site.share * staying.total + copied.map(_.total).sum, cluster.workersIn(site.place)))
       InPlace(side, tier, sites, cluster.traffic(transfers) + slowest.maxBy(_.seconds) + reshuffle(staying))
     }
   }
@@ -101,13 +108,15 @@ final case class JoinPlanner(cluster: Cluster, sides: Seq[JoinSide], tasks: Int,
       cluster.traffic(Seq(Transfer(result, cluster.reducers(tasks)))) + addedStage(staying.resultBytes)
     }
 
-  private def addedStage(bytes: Double): Traffic = working(bytes, cluster.workers) + Traffic.waiting(Cluster.StageSeconds)
+  private def addedStage(bytes: Double): Traffic =
+    working(bytes, cluster.workers) + Traffic.waiting(Cluster.StageSeconds)
 
   private def working(bytes: Double, machines: Seq[String]): Traffic =
     Traffic.waiting(bytes / (KeyedPlanner.SqlSpeed * math.max(machines.map(cluster.coresOf).sum, 1)))
 }
 
 object JoinPlanner {
+
   /** A key travels to the driver as a hash. */
   val KeyBytes = 4.0
 

@@ -130,6 +130,7 @@ final class KeyedPlanner(
 }
 
 object KeyedPlanner {
+
   /** The bytes of compressed shuffle that one core takes through a SQL operator in a second. It is assumed. */
   val SqlSpeed = 30e6
 

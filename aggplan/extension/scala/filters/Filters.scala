@@ -38,10 +38,14 @@ final class Filters(run: Run, links: Option[KeyLinks], input: ShuffleTable, stak
   private val isForced = run.settings.forces("filter")
 
   /** The sources that the query offers for a table, smallest first. One that nothing has narrowed would let every row through. */
-  def sourcesOf(stage: ExchangeQueryStageExec, visited: Set[Int], skipping: KeyLink => Boolean = _ => false): Seq[KeySource] = {
+  def sourcesOf(
+      stage: ExchangeQueryStageExec,
+      visited: Set[Int],
+      skipping: KeyLink => Boolean = _ => false): Seq[KeySource] = {
     val seen = visited + stage.id
     val sources = for {
-      link <- links.toSeq.flatMap(_.of(stage)) if !seen(link.source.id) && !skipping(link) && isPromising(link.source, seen)
+      link <- links.toSeq.flatMap(_.of(stage))
+      if !seen(link.source.id) && !skipping(link) && isPromising(link.source, seen)
       table <- Table.of(link.source, WorthWaitingFor * input.shuffle.bytes, run) if table.isRepeatable
     } yield KeySource(link.keys, table, link.sourceKeys)
     sources.sortBy(_.table.rows)
@@ -60,19 +64,32 @@ final class Filters(run: Run, links: Option[KeyLinks], input: ShuffleTable, stak
 
   /** None if the source is too large to be worth reading, or has more keys than a filter may hold. */
   def probe(target: ShuffleTable, source: KeySource, sample: Array[Int], visited: Set[Int]): Option[Candidate] = {
-    val aligned = Some(source.table).collect { case table: ShuffleTable if target.isAlignedWith(table, source.keys.zip(source.sourceKeys)) => table }
-    if (!isForced && !source.table.isSmall && source.table.bytes.values.sum > input.shuffle.bytes * (if (aligned.isDefined) 8 else 1)) return None
+    val aligned = Some(source.table).collect {
+      case table: ShuffleTable if target.isAlignedWith(table, source.keys.zip(source.sourceKeys)) => table
+    }
+    if (!isForced && !source.table.isSmall && source.table.bytes.values.sum > input.shuffle.bytes * (if (aligned.isDefined)
+                                                                                                       8
+                                                                                                     else 1))
+      return None
     val narrowing = narrowingOf(source, visited ++ target.stage.map(_.id))
-    def candidate(keyCount: Double, has: Int => Boolean) = Candidate(source, narrowing, keyCount, BitSet(sample.indices.filter(n => has(sample(n))): _*))
-    if (source.table.isSmall) keysOf(source, narrowing).map(keys => candidate(keys.count.toDouble, key => keys.filter.value.mightContainLong(key.toLong)))
+    def candidate(keyCount: Double, has: Int => Boolean) =
+      Candidate(source, narrowing, keyCount, BitSet(sample.indices.filter(n => has(sample(n))): _*))
+    if (source.table.isSmall) keysOf(source, narrowing).map(keys =>
+      candidate(keys.count.toDouble, key => keys.filter.value.mightContainLong(key.toLong)))
     else {
       // Where both are partitioned by these keys, the sampled partitions hold every match.
       val range = aligned.map(_ => target.shuffle.keys.sample)
-      val share = aligned.zip(range).map { case (table, own) => table.shuffle.keys.share(own) }.find(_ > 0).getOrElse(1.0)
+      val share =
+        aligned.zip(range).map { case (table, own) => table.shuffle.keys.share(own) }.find(_ > 0).getOrElse(1.0)
       val found = source.table.remember(("probe", source.hash, narrowing, sample.toSeq)) {
-        source.table.scan(range, "sample a filter")(KeyTasks.collecting(source.hash, narrowing, Some(sample.distinct), run.settings.maxFilterKeys))
+        source.table.scan(range, "sample a filter")(KeyTasks.collecting(
+          source.hash,
+          narrowing,
+          Some(sample.distinct),
+          run.settings.maxFilterKeys))
       }
-      Some(candidate(found.map(_._1.toDouble).sum / share, found.flatMap(_._2).toSet)).filter(_.keyCount <= run.settings.maxFilterKeys)
+      Some(candidate(found.map(_._1.toDouble).sum / share, found.flatMap(_._2).toSet)).filter(
+        _.keyCount <= run.settings.maxFilterKeys)
     }
   }
 
@@ -80,50 +97,56 @@ final class Filters(run: Run, links: Option[KeyLinks], input: ShuffleTable, stak
   def build(target: Table, source: KeySource, narrowing: Seq[KeyFilter]): Option[KeyFilter] =
     keysOf(source, narrowing).map { keys =>
       if (!target.isInstanceOf[BroadcastTable]) {
-        source.table.remember(("copy", keys.filter))(new Broadcasts(run).copy(Seq(Pieces.of(keys.filter) -> input.shuffle.entry)))
+        source.table.remember(("copy", keys.filter))(
+          new Broadcasts(run).copy(Seq(Pieces.of(keys.filter) -> input.shuffle.entry)))
       }
       KeyFilter(KeyHash.of(source.keys, target.plan.output), keys.filter)
     }
 
-  private def keysOf(source: KeySource, narrowing: Seq[KeyFilter]): Option[Keys] = source.table.remember(("keys", source.hash, narrowing)) {
-    val limit = run.settings.maxFilterKeys
-    val parts = source.table.scan(None, "build a filter")(KeyTasks.collecting(source.hash, narrowing, None, limit))
-    val count = parts.map(_._1.toLong).sum
-    // These bytes travel as task results, which no reader of ours sees.
-    val toDriver = Amounts.scaled(Amounts.shares(source.table.bytes), parts.map(_._2.length).sum * JoinPlanner.KeyBytes)
-    input.shuffle.entry.meter.add(run.cluster.traffic(Seq(Transfer(toDriver, Map(run.cluster.driver -> 1.0)))))
-    if (count > limit) None
-    else {
-      val filter = BloomFilter.create(math.max(count, 100L), JoinPlanner.FalsePositives)
-      for ((_, keys) <- parts; key <- keys) filter.putLong(key.toLong)
-      Some(Keys(count, run.sc.broadcast(filter)))
+  private def keysOf(source: KeySource, narrowing: Seq[KeyFilter]): Option[Keys] =
+    source.table.remember(("keys", source.hash, narrowing)) {
+      val limit = run.settings.maxFilterKeys
+      val parts = source.table.scan(None, "build a filter")(KeyTasks.collecting(source.hash, narrowing, None, limit))
+      val count = parts.map(_._1.toLong).sum
+      // These bytes travel as task results, which no reader of ours sees.
+      val toDriver =
+        Amounts.scaled(Amounts.shares(source.table.bytes), parts.map(_._2.length).sum * JoinPlanner.KeyBytes)
+      input.shuffle.entry.meter.add(run.cluster.traffic(Seq(Transfer(toDriver, Map(run.cluster.driver -> 1.0)))))
+      if (count > limit) None
+      else {
+        val filter = BloomFilter.create(math.max(count, 100L), JoinPlanner.FalsePositives)
+        for ((_, keys) <- parts; key <- keys) filter.putLong(key.toLong)
+        Some(Keys(count, run.sc.broadcast(filter)))
+      }
     }
-  }
 
   /**
    * The filters that a source should go through before its keys are taken. They are on its other columns:
    * a table that shares the same key can filter the target by itself.
    */
-  private def narrowingOf(source: KeySource, visited: Set[Int]): Seq[KeyFilter] = source.table.stage.filter(_ => visited.size < Depth).toSeq.flatMap { stage =>
-    val own = AttributeSet(source.sourceKeys)
-    val further = sourcesOf(stage, visited, link => AttributeSet(link.keys) == own).take(MostSources)
-    val (small, large) = further.partition(_.table.isSmall)
-    val sampled = source.table match {
-      case table: ShuffleTable if !table.isSmall =>
-        val smaller = large.filter(_.table.rows < table.rows)
-        val samples = if (smaller.isEmpty) Nil else sample(table, smaller)
-        smaller.zip(samples).flatMap { case (next, keys) =>
-          probe(table, next, keys, visited).filter(found => isForced || (found.passes.size < keys.length / 2 && found.keyCount * BytesPerKey < stake / 10))
-        }
-      case _ => Nil
+  private def narrowingOf(source: KeySource, visited: Set[Int]): Seq[KeyFilter] =
+    source.table.stage.filter(_ => visited.size < Depth).toSeq.flatMap { stage =>
+      val own = AttributeSet(source.sourceKeys)
+      val further = sourcesOf(stage, visited, link => AttributeSet(link.keys) == own).take(MostSources)
+      val (small, large) = further.partition(_.table.isSmall)
+      val sampled = source.table match {
+        case table: ShuffleTable if !table.isSmall =>
+          val smaller = large.filter(_.table.rows < table.rows)
+          val samples = if (smaller.isEmpty) Nil else sample(table, smaller)
+          smaller.zip(samples).flatMap { case (next, keys) =>
+            probe(table, next, keys, visited).filter(found =>
+              isForced || (found.passes.size < keys.length / 2 && found.keyCount * BytesPerKey < stake / 10))
+          }
+        case _ => Nil
+      }
+      small.flatMap(next => build(source.table, next, narrowingOf(next, visited + stage.id))) ++
+        sampled.flatMap(found => build(source.table, found.source, found.narrowing))
     }
-    small.flatMap(next => build(source.table, next, narrowingOf(next, visited + stage.id))) ++
-      sampled.flatMap(found => build(source.table, found.source, found.narrowing))
-  }
 
   private def isPromising(stage: ExchangeQueryStageExec, visited: Set[Int]): Boolean =
     isForced || Lineage.isSelective(stage) || (visited.size < Depth &&
-      links.exists(_.of(stage).exists(link => !visited(link.source.id) && isPromising(link.source, visited + stage.id))))
+      links.exists(_.of(stage).exists(link =>
+        !visited(link.source.id) && isPromising(link.source, visited + stage.id))))
 }
 
 object Filters {

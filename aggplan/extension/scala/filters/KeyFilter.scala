@@ -14,7 +14,8 @@ final case class KeyHash(bound: Expression) {
 
 object KeyHash {
   def of(keys: Seq[Expression], columns: Seq[Attribute]): KeyHash = {
-    val widened = keys.map(key => if (Expressions.isIntegral(key.dataType) && key.dataType != LongType) Cast(key, LongType) else key)
+    val widened = keys.map(key =>
+      if (Expressions.isIntegral(key.dataType) && key.dataType != LongType) Cast(key, LongType) else key)
     KeyHash(BindReferences.bindReference[Expression](XxHash64(widened, 7L), columns))
   }
 }
@@ -37,11 +38,17 @@ object KeyTasks {
     _.zipWithIndex.collect { case (row, n) if n % stride == 0 => hashes.map(_(row)).toArray }.toArray
 
   /** How many keys the rows have, and those keys, or only the `wanted` among them. It gives up past the limit. */
-  def collecting(hash: KeyHash, filters: Seq[KeyFilter], wanted: Option[Array[Int]], limit: Int): Iterator[InternalRow] => (Int, Array[Int]) =
+  def collecting(
+      hash: KeyHash,
+      filters: Seq[KeyFilter],
+      wanted: Option[Array[Int]],
+      limit: Int): Iterator[InternalRow] => (Int, Array[Int]) =
     rows => {
       val keys = new OpenHashSet[Int]()
       val left = passing(rows, filters)
       while (keys.size <= limit && left.hasNext) keys.add(hash(left.next()))
-      (keys.size, if (keys.size > limit) Array.empty[Int] else wanted.fold(keys.iterator.toArray)(_.filter(keys.contains)))
+      (
+        keys.size,
+        if (keys.size > limit) Array.empty[Int] else wanted.fold(keys.iterator.toArray)(_.filter(keys.contains)))
     }
 }

@@ -6,7 +6,12 @@ import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Cast, Expres
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftSemi}
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, ExchangeQueryStageExec}
-import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, ObjectHashAggregateExec, SortAggregateExec}
+import org.apache.spark.sql.execution.aggregate.{
+  BaseAggregateExec,
+  HashAggregateExec,
+  ObjectHashAggregateExec,
+  SortAggregateExec
+}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
 
@@ -20,15 +25,17 @@ final case class KeyLink(keys: Seq[Attribute], source: ExchangeQueryStageExec, s
  * join that would drop an unmatched row, it follows the other side's keys down to the stages that they come from.
  */
 final class KeyLinks(query: SparkPlan) {
+
   /** Pairs of a column of the filtered stage, and a column at the current operator that has its values. */
   private type Columns = Seq[(Attribute, Attribute)]
 
   private val known = mutable.Map[Int, Seq[KeyLink]]()
 
-  def of(stage: ExchangeQueryStageExec): Seq[KeyLink] = known.getOrElseUpdate(stage.id, {
-    val own = stage.output.filter(column => Expressions.hasExactEquality(column.dataType))
-    pathTo(stage, query, Nil).toSeq.flatMap(up(_, own.zip(own)))
-  })
+  def of(stage: ExchangeQueryStageExec): Seq[KeyLink] = known.getOrElseUpdate(
+    stage.id, {
+      val own = stage.output.filter(column => Expressions.hasExactEquality(column.dataType))
+      pathTo(stage, query, Nil).toSeq.flatMap(up(_, own.zip(own)))
+    })
 
   /** Whether another part of the query reads the same exchange. */
   def isReused(stage: ExchangeQueryStageExec): Boolean =
@@ -39,20 +46,23 @@ final class KeyLinks(query: SparkPlan) {
     else node.children.indices.flatMap(n => pathTo(stage, node.children(n), Step(node, n) :: above)).headOption
 
   private def up(above: List[Step], columns: Columns): Seq[KeyLink] = above match {
-    case Step(node, side) :: rest if columns.nonEmpty => node match {
-      case _: Exchange | _: AQEShuffleReadExec => up(rest, columns)
-      case _ if !Expressions.isHarmless(node) => Nil
-      case _: FilterExec | _: SortExec => up(rest, columns)
-      case project: ProjectExec => up(rest, forward(columns, copies(project.projectList)))
-      case aggregate: BaseAggregateExec if isPlain(aggregate) =>
-        up(rest, forward(forward(columns, copies(aggregate.groupingExpressions)), copies(aggregate.resultExpressions)))
-      case join: BaseJoinExec if isOnKeys(join) =>
-        val theirs = forward(columns, equalKeys(join, side))
-        val links = if (Joins.dropsUnmatched(join, side)) down(join.children(1 - side), theirs) else Nil
-        val onward = if (join.joinType.isInstanceOf[InnerLike]) (columns ++ theirs).distinct else columns
-        links ++ (if (Joins.splits(join, side)) up(rest, onward) else Nil)
-      case _ => Nil
-    }
+    case Step(node, side) :: rest if columns.nonEmpty =>
+      node match {
+        case _: Exchange | _: AQEShuffleReadExec => up(rest, columns)
+        case _ if !Expressions.isHarmless(node) => Nil
+        case _: FilterExec | _: SortExec => up(rest, columns)
+        case project: ProjectExec => up(rest, forward(columns, copies(project.projectList)))
+        case aggregate: BaseAggregateExec if isPlain(aggregate) =>
+          up(
+            rest,
+            forward(forward(columns, copies(aggregate.groupingExpressions)), copies(aggregate.resultExpressions)))
+        case join: BaseJoinExec if isOnKeys(join) =>
+          val theirs = forward(columns, equalKeys(join, side))
+          val links = if (Joins.dropsUnmatched(join, side)) down(join.children(1 - side), theirs) else Nil
+          val onward = if (join.joinType.isInstanceOf[InnerLike]) (columns ++ theirs).distinct else columns
+          links ++ (if (Joins.splits(join, side)) up(rest, onward) else Nil)
+        case _ => Nil
+      }
     case _ => Nil
   }
 
@@ -84,12 +94,17 @@ final class KeyLinks(query: SparkPlan) {
   }
 
   private def equalKeys(join: BaseJoinExec, side: Int): Seq[(Attribute, Attribute)] =
-    Joins.keys(join, side).zip(Joins.keys(join, 1 - side)).flatMap { case (own, theirs) => column(own).zip(column(theirs)) }
+    Joins.keys(join, side).zip(Joins.keys(join, 1 - side)).flatMap { case (own, theirs) =>
+      column(own).zip(column(theirs))
+    }
 
   /** A filter hashes all whole numbers as longs, so a cast to a wider one changes nothing. */
   private def column(expression: Expression): Option[Attribute] = expression match {
     case attribute: Attribute => Some(attribute)
-    case cast: Cast if Seq(cast, cast.child).forall(e => Expressions.isIntegral(e.dataType)) && Cast.canUpCast(cast.child.dataType, cast.dataType) =>
+    case cast: Cast
+        if Seq(cast, cast.child).forall(e => Expressions.isIntegral(e.dataType)) && Cast.canUpCast(
+          cast.child.dataType,
+          cast.dataType) =>
       column(cast.child)
     case _ => None
   }
@@ -97,5 +112,6 @@ final class KeyLinks(query: SparkPlan) {
   private def isOnKeys(join: BaseJoinExec): Boolean = Joins.isShuffled(join) || join.isInstanceOf[BroadcastHashJoinExec]
 
   private def isPlain(aggregate: BaseAggregateExec): Boolean =
-    aggregate.isInstanceOf[HashAggregateExec] || aggregate.isInstanceOf[ObjectHashAggregateExec] || aggregate.isInstanceOf[SortAggregateExec]
+    aggregate.isInstanceOf[HashAggregateExec] || aggregate.isInstanceOf[
+      ObjectHashAggregateExec] || aggregate.isInstanceOf[SortAggregateExec]
 }

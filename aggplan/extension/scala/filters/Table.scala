@@ -30,13 +30,19 @@ sealed trait Table {
 
   /** Whether it has the same keys when it is computed again, so that a filter made of it never grows old. */
   lazy val isRepeatable: Boolean =
-    Lineage.isRepeatable(plan, AttributeSet(plan.output.filter(column => Expressions.hasExactEquality(column.dataType))))
+    Lineage.isRepeatable(
+      plan,
+      AttributeSet(plan.output.filter(column => Expressions.hasExactEquality(column.dataType))))
 
   /** So small that making its filter costs no more than sampling it. */
   def isSmall: Boolean = bytes.isEmpty || rows <= 30000
 }
 
-final case class ShuffleTable(plan: SparkPlan, stage: Option[ExchangeQueryStageExec], shuffle: Written, keyed: Partitioning)(run: Run) extends Table {
+final case class ShuffleTable(
+    plan: SparkPlan,
+    stage: Option[ExchangeQueryStageExec],
+    shuffle: Written,
+    keyed: Partitioning)(run: Run) extends Table {
   override def rows: Long = shuffle.rows
 
   override lazy val bytes: Map[String, Double] = run.bytesByMachine(shuffle)
@@ -46,21 +52,24 @@ final case class ShuffleTable(plan: SparkPlan, stage: Option[ExchangeQueryStageE
   override def scan[A](partitions: Option[Range], description: String)(task: Iterator[InternalRow] => A): Seq[A] = {
     val all = run.shares(run.inRacks(shuffle))
     val shares = partitions.fold(all)(range => all.map(_.copy(range = range)).distinct)
-    run.charged(shuffle.entry)(run.jobs.collect(PlannedRead.rows(run.read(shuffle, shares, inOrder = false)), description)(task))
+    run.charged(shuffle.entry)(run.jobs.collect(
+      PlannedRead.rows(run.read(shuffle, shares, inOrder = false)),
+      description)(task))
   }
 
   /** Whether rows with equal keys are in the same partition of both. */
   def isAlignedWith(other: ShuffleTable, pairs: Seq[(Expression, Expression)]): Boolean = (keyed, other.keyed) match {
     case (own: HashPartitioning, theirs: HashPartitioning) =>
       own.numPartitions == theirs.numPartitions && own.expressions.size == theirs.expressions.size &&
-        own.expressions.zip(theirs.expressions).forall { case (a, b) =>
-          a.dataType == b.dataType && pairs.exists(pair => pair._1.semanticEquals(a) && pair._2.semanticEquals(b))
-        }
+      own.expressions.zip(theirs.expressions).forall { case (a, b) =>
+        a.dataType == b.dataType && pairs.exists(pair => pair._1.semanticEquals(a) && pair._2.semanticEquals(b))
+      }
     case _ => false
   }
 }
 
-final case class BroadcastTable(plan: BroadcastQueryStageExec, relation: Broadcast[Any], memory: Recent[Any, Any]) extends Table {
+final case class BroadcastTable(plan: BroadcastQueryStageExec, relation: Broadcast[Any], memory: Recent[Any, Any])
+    extends Table {
   override def stage: Option[ExchangeQueryStageExec] = Some(plan)
 
   override def rows: Long = plan.getRuntimeStatistics.rowCount.fold(0L)(_.toLong)
@@ -79,7 +88,11 @@ object Table {
 
   /** One that has been filtered is not filtered again to make a filter. */
   def of(read: PlannedRead, run: Run): ShuffleTable =
-    ShuffleTable(read, read.input.stage.filterNot(_ => read.input.outcome.isPlanned), read.input.shuffle, read.input.keyed)(run)
+    ShuffleTable(
+      read,
+      read.input.stage.filterNot(_ => read.input.outcome.isPlanned),
+      read.input.shuffle,
+      read.input.keyed)(run)
 
   /** Later filters are made from what is left of the stage. */
   def noteFiltered(stage: ShuffleQueryStageExec, left: Written): Unit = stage.setTagValue(Filtered, left)
@@ -87,10 +100,15 @@ object Table {
   /** A stage that is still running is waited for, unless Spark expects it to be larger than `mostBytes`. */
   def of(stage: ExchangeQueryStageExec, mostBytes: Double, run: Run): Option[Table] = stage match {
     case shuffled: ShuffleQueryStageExec if shuffled.shuffle.getClass == classOf[ShuffleExchangeExec] =>
-      def result = Some(shuffled.materialize()).filter(_.isCompleted || shuffled.logicalLink.exists(_.stats.sizeInBytes.toDouble <= mostBytes))
+      def result = Some(shuffled.materialize()).filter(
+        _.isCompleted || shuffled.logicalLink.exists(_.stats.sizeInBytes.toDouble <= mostBytes))
       val left = shuffled.getTagValue(Filtered).map(ShuffleTable(shuffled, None, _, shuffled.outputPartitioning)(run))
       left.orElse(result.map(run.jobs.await).collect { case statistics: MapOutputStatistics =>
-        ShuffleTable(shuffled, Some(shuffled), Inputs.written(shuffled, statistics, run.app, run.settings), shuffled.outputPartitioning)(run)
+        ShuffleTable(
+          shuffled,
+          Some(shuffled),
+          Inputs.written(shuffled, statistics, run.app, run.settings),
+          shuffled.outputPartitioning)(run)
       })
     case broadcast: BroadcastQueryStageExec if broadcast.broadcast.isInstanceOf[BroadcastExchangeExec] =>
       val memory = broadcast.getTagValue(Memory).getOrElse(new Recent[Any, Any](64))

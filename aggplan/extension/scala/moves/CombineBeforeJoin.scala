@@ -21,7 +21,8 @@ import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec
  * The right side of a semi or anti join needs no aggregate above: each rack drops its repeated rows.
  */
 object CombineBeforeJoin extends StageMove {
-  override def apply(plan: SparkPlan, stage: Stage): SparkPlan = if (!isWanted(stage)) plan else stage.rewrite(plan) {
+  override def apply(plan: SparkPlan, stage: Stage): SparkPlan = if (!isWanted(stage)) plan
+  else stage.rewrite(plan) {
     case (join: BaseJoinExec, above) if Joins.isShuffled(join) && Joins.onlyLooksUp(join) =>
       val route = routeTo(new Sides(join, above, stage), 1, Nil, join.right.outputSet, isOuter = false)
       route.flatMap(route => follow(route, Nil, stage).map(route.rebuild(_, Nil))).getOrElse(join)
@@ -48,7 +49,8 @@ object CombineBeforeJoin extends StageMove {
       rebuild: (PlannedRead, Seq[Attribute]) => SparkPlan) {
     def read: PlannedRead = sides.reads(side).get
 
-    def under(operator: (SparkPlan, Seq[Attribute]) => SparkPlan): Route = copy(rebuild = (read, carried) => operator(rebuild(read, carried), carried))
+    def under(operator: (SparkPlan, Seq[Attribute]) => SparkPlan): Route =
+      copy(rebuild = (read, carried) => operator(rebuild(read, carried), carried))
   }
 
   private def isWanted(stage: Stage): Boolean = stage.run.settings.allows("combine") && !stage.run.settings.observe
@@ -56,27 +58,41 @@ object CombineBeforeJoin extends StageMove {
   private def startsFromRows(top: BaseAggregateExec): Boolean = {
     val functions = top.aggregateExpressions
     (top.isInstanceOf[HashAggregateExec] || top.isInstanceOf[SortAggregateExec]) && !Expressions.callsUser(top) &&
-      Seq(Partial, Complete).exists(mode => functions.forall(_.mode == mode)) &&
-      functions.forall(function => Lineage.ignoresOrder(function) && !function.isDistinct && function.aggregateFunction.isInstanceOf[DeclarativeAggregate]) &&
-      functions.flatMap(_.aggregateFunction.aggBufferAttributes).forall(buffer => UnsafeRow.isMutable(buffer.dataType))
+    Seq(Partial, Complete).exists(mode => functions.forall(_.mode == mode)) &&
+    functions.forall(function =>
+      Lineage.ignoresOrder(function) && !function.isDistinct && function.aggregateFunction.isInstanceOf[
+        DeclarativeAggregate]) &&
+    functions.flatMap(_.aggregateFunction.aggBufferAttributes).forall(buffer => UnsafeRow.isMutable(buffer.dataType))
   }
 
   private def routes(
-      node: SparkPlan, functions: Seq[AggregateExpression], needed: AttributeSet, isOuter: Boolean, above: List[Step], stage: Stage): Seq[Route] = {
+      node: SparkPlan,
+      functions: Seq[AggregateExpression],
+      needed: AttributeSet,
+      isOuter: Boolean,
+      above: List[Step],
+      stage: Stage): Seq[Route] = {
     def below(side: Int, own: Seq[AggregateExpression], columns: AttributeSet, outer: Boolean): Seq[Route] =
       routes(node.children(side), own, columns, outer, Step(node, side) :: above, stage)
-    def sameOver(side: Int): (SparkPlan, Seq[Attribute]) => SparkPlan = (child, _) => node.withNewChildren(node.children.updated(side, child))
+    def sameOver(side: Int): (SparkPlan, Seq[Attribute]) => SparkPlan =
+      (child, _) => node.withNewChildren(node.children.updated(side, child))
     val inputs = AttributeSet(functions.flatMap(_.references))
     node match {
       case _ if Expressions.callsUser(node) => Nil
       case project: ProjectExec =>
-        val aliases = AttributeMap(project.projectList.collect { case alias: Alias => alias.toAttribute -> alias.child })
+        val aliases = AttributeMap(project.projectList.collect { case alias: Alias =>
+          alias.toAttribute -> alias.child
+        })
         val kept = project.projectList.filter(column => needed.contains(column.toAttribute))
-        val inlined = functions.map(_.transformUp { case column: Attribute => aliases.getOrElse(column, column) }.asInstanceOf[AggregateExpression])
+        val inlined = functions.map(_.transformUp { case column: Attribute =>
+          aliases.getOrElse(column, column)
+        }.asInstanceOf[AggregateExpression])
         // An outer join above would give null for the alias, where its expression might not.
         if (isOuter && inputs.exists(aliases.contains)) Nil
-        else below(0, inlined, AttributeSet(kept.flatMap(_.references)), isOuter).map(_.under((child, carried) => ProjectExec(kept ++ carried, child)))
-      case _: FilterExec | _: SortExec => below(0, functions, needed ++ node.references, isOuter).map(_.under(sameOver(0)))
+        else below(0, inlined, AttributeSet(kept.flatMap(_.references)), isOuter).map(_.under((child, carried) =>
+          ProjectExec(kept ++ carried, child)))
+      case _: FilterExec | _: SortExec =>
+        below(0, functions, needed ++ node.references, isOuter).map(_.under(sameOver(0)))
       case join: BaseJoinExec if Joins.isShuffled(join) || join.isInstanceOf[BroadcastHashJoinExec] =>
         val sides = new Sides(join, above, stage)
         Seq(0, 1).filter(side => inputs.subsetOf(join.children(side).outputSet)).flatMap { side =>
@@ -91,7 +107,12 @@ object CombineBeforeJoin extends StageMove {
     }
   }
 
-  private def routeTo(sides: Sides, side: Int, functions: Seq[AggregateExpression], needed: AttributeSet, isOuter: Boolean): Option[Route] =
+  private def routeTo(
+      sides: Sides,
+      side: Int,
+      functions: Seq[AggregateExpression],
+      needed: AttributeSet,
+      isOuter: Boolean): Option[Route] =
     for {
       read <- sides.reads(side)
       keys = read.output.filter(needed.contains).distinct
@@ -111,13 +132,17 @@ object CombineBeforeJoin extends StageMove {
         val ofMissingRow = route.functions.flatMap(bufferOfNulls)
         val expected = top.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
         val buffers = for ((buffer, n) <- expected.zipWithIndex) yield {
-          Alias(if (marker.isEmpty) carried(n) else If(IsNull(carried.last), ofMissingRow(n), carried(n)), buffer.name)(buffer.exprId)
+          Alias(if (marker.isEmpty) carried(n) else If(IsNull(carried.last), ofMissingRow(n), carried(n)), buffer.name)(
+            buffer.exprId)
         }
         val child = ProjectExec(grouping ++ buffers, route.rebuild(read, carried))
-        val functions = top.aggregateExpressions.map(function => function.copy(mode = if (function.mode == Partial) PartialMerge else Final, filter = None))
+        val functions = top.aggregateExpressions.map(function =>
+          function.copy(mode = if (function.mode == Partial) PartialMerge else Final, filter = None))
         (top: @unchecked) match {
-          case hash: HashAggregateExec => hash.copy(aggregateExpressions = functions, initialInputBufferOffset = grouping.size, child = child)
-          case sort: SortAggregateExec => sort.copy(aggregateExpressions = functions, initialInputBufferOffset = grouping.size, child = child)
+          case hash: HashAggregateExec =>
+            hash.copy(aggregateExpressions = functions, initialInputBufferOffset = grouping.size, child = child)
+          case sort: SortAggregateExec =>
+            sort.copy(aggregateExpressions = functions, initialInputBufferOffset = grouping.size, child = child)
         }
     }
   }
@@ -139,13 +164,22 @@ object CombineBeforeJoin extends StageMove {
     val read = route.read
     val shuffle = read.input.shuffle
     lazy val planner = route.sides.planner
-    def pays(share: Double): Boolean = run.settings.forces("combine") || planner.isWorth(planner.afterShrinking(route.side, share))
+    def pays(share: Double): Boolean =
+      run.settings.forces("combine") || planner.isWorth(planner.afterShrinking(route.side, share))
     if (!run.matters(shuffle.bytes) || !pays(0)) return None
 
     val functions = wanted.map(_.copy(mode = Partial))
     val buffers = functions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
     val partial = HashAggregateExec(
-      None, isStreaming = false, None, route.keys, functions, functions.flatMap(_.aggregateFunction.aggBufferAttributes), 0, route.keys ++ buffers, read)
+      None,
+      isStreaming = false,
+      None,
+      route.keys,
+      functions,
+      functions.flatMap(_.aggregateFunction.aggBufferAttributes),
+      0,
+      route.keys ++ buffers,
+      read)
     val merger = CombineInRacks.merger(read, stage)(rows => partial.withNewChildren(Seq(rows)))
     val level = run.inRacks(shuffle)
     val key = (route.keys ++ functions.flatMap(_.children)).map(BindReferences.bindReference(_, read.output))
@@ -156,9 +190,14 @@ object CombineBeforeJoin extends StageMove {
     }
     if (!pays(share)) return None
     val label = s"combine in ${run.places(level)} before the join"
-    val (made, ran) = shuffle.remember(("combine", key))(run.level(shuffle, level, run.shares(level), label)(merger.merged(_, isSample = false)))
+    val (made, ran) =
+      shuffle.remember(("combine", key))(run.level(shuffle, level, run.shares(level), label)(merger.merged(
+        _,
+        isSample = false)))
     val reason = Wording.saving(run.cluster, planner.traffic, planner.afterShrinking(route.side, share))
-    val input = read.input.after(Move("combine", label, reason, Seq(ran.copy(plannedBytes = shuffle.bytes * share))), read.input.layout.copy(shuffle = made))
+    val input = read.input.after(
+      Move("combine", label, reason, Seq(ran.copy(plannedBytes = shuffle.bytes * share))),
+      read.input.layout.copy(shuffle = made))
     Some(read.replaced(input, route.keys ++ buffers.map(_.newInstance().withNullability(true))))
   }
 }

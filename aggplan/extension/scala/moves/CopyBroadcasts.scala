@@ -9,14 +9,17 @@ object CopyBroadcasts extends StageMove {
   override def apply(plan: SparkPlan, stage: Stage): SparkPlan = {
     val run = stage.run
     val fresh = for {
-      input <- Stage.nodes(plan).collect { case input: BroadcastQueryStageExec if input.broadcast.isInstanceOf[BroadcastExchangeExec] => input }
+      input <- Stage.nodes(plan).collect {
+        case input: BroadcastQueryStageExec if input.broadcast.isInstanceOf[BroadcastExchangeExec] => input
+      }
       pieces = Pieces.of(input.executeBroadcast[Any]())
       entry <- run.app.ledger.newBroadcast(pieces, run.settings)
     } yield (input, pieces -> entry)
     // A broadcast at the top of a plan is a subquery's, and only the driver reads it.
     val outcomes =
       if (!run.settings.allows("copy") || plan.children.isEmpty) fresh.map(_ => Outcome.Empty)
-      else run.app.orAsStock(new Broadcasts(run).copy(fresh.map(_._2)))(reason => fresh.map(_ => Outcome.unchanged(reason)))
+      else run.app.orAsStock(new Broadcasts(run).copy(fresh.map(_._2)))(reason =>
+        fresh.map(_ => Outcome.unchanged(reason)))
     val labels = for (((input, (_, entry)), outcome) <- fresh.zip(outcomes)) yield {
       entry.explain("broadcast", outcome)
       run.app.ledger.finish(entry)
@@ -24,7 +27,8 @@ object CopyBroadcasts extends StageMove {
     }
     val labelOf = labels.toMap
     stage.rewrite(plan) {
-      case (input: BroadcastQueryStageExec, _ :: _) if labelOf.contains(input.id) && Written.obstacle(run.sc).isEmpty => Note(labelOf(input.id), input)
+      case (input: BroadcastQueryStageExec, _ :: _) if labelOf.contains(input.id) && Written.obstacle(run.sc).isEmpty =>
+        Note(labelOf(input.id), input)
     }
   }
 }

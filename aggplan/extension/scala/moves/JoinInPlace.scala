@@ -19,20 +19,23 @@ object JoinInPlace extends StageMove {
   private def visit(node: SparkPlan, above: List[Step], stage: Stage): Visited = node match {
     case _: Explained => Visited(node, None)
     case _ =>
-      val children = for ((child, index) <- node.children.zipWithIndex) yield visit(child, Step(node, index) :: above, stage) match {
-        case Visited(changed, Some(layout)) if Need.needsKeys(Step(node, index)) =>
-          Visited(stage.write(child, changed, layout, "shuffle the result of a join in place")(identity), None)
-        case other => other
-      }
+      val children =
+        for ((child, index) <- node.children.zipWithIndex) yield visit(child, Step(node, index) :: above, stage) match {
+          case Visited(changed, Some(layout)) if Need.needsKeys(Step(node, index)) =>
+            Visited(stage.write(child, changed, layout, "shuffle the result of a join in place")(identity), None)
+          case other => other
+        }
       val changed = node.withNewChildren(children.map(_.plan))
-      if (Joins.isShuffled(changed)) join(changed, above, stage) else Visited(changed, children.flatMap(_.lost).headOption)
+      if (Joins.isShuffled(changed)) join(changed, above, stage)
+      else Visited(changed, children.flatMap(_.lost).headOption)
   }
 
   private def join(join: SparkPlan, above: List[Step], stage: Stage): Visited = {
     import stage.run.{cluster, goal, settings}
     val sides = new Sides(join, above, stage)
     def withReads(change: (PlannedRead, Int) => SparkPlan): SparkPlan = join.withNewChildren(
-      for ((child, side) <- join.children.zipWithIndex) yield sides.reads(side).fold(child)(read => PlannedRead.put(child, change(read, side))))
+      for ((child, side) <- join.children.zipWithIndex) yield sides.reads(side).fold(child)(read =>
+        PlannedRead.put(child, change(read, side))))
     def declined(reason: String) = Visited(withReads((read, _) => read.replaced(read.input.declining(reason))), None)
 
     if (!stage.run.matters(sides.bytes)) return declined(Wording.tooSmall(Joining, goal))
@@ -40,17 +43,32 @@ object JoinInPlace extends StageMove {
     val larger = planner.sides.indices.maxBy(planner.sides(_).total)
     (if (settings.forces("place")) planner.placements.headOption else planner.best) match {
       case None => declined(sides.whyMustMove(larger).getOrElse(
-        Wording.declined(Joining, cluster, goal, planner.stock, planner.placements.headOption.fold(planner.stock)(_.traffic))))
+          Wording.declined(
+            Joining,
+            cluster,
+            goal,
+            planner.stock,
+            planner.placements.headOption.fold(planner.stock)(_.traffic))))
       case Some(placement) =>
         val staying = sides.reads(placement.side).get.input
         // A hash table cannot spill, so no task may take a wider range of keys than stock's does.
-        val shares = inSites(staying, placement, stage, keepsRanges = join.isInstanceOf[ShuffledHashJoinExec] || !staying.layout.isWhole)
-        if (makesMoreFiles(shares, staying, above, stage)) return declined(s"$Joining would write more files than stock does.")
+        val shares = inSites(
+          staying,
+          placement,
+          stage,
+          keepsRanges = join.isInstanceOf[ShuffledHashJoinExec] || !staying.layout.isWhole)
+        if (makesMoreFiles(shares, staying, above, stage))
+          return declined(s"$Joining would write more files than stock does.")
         val places = Wording.count(placement.sites.size, cluster.noun(placement.tier))
-        val reason = Wording.saving(cluster, planner.stock, placement.traffic).replace("By the model", "For both sides, by the model")
+        val reason = Wording.saving(cluster, planner.stock, placement.traffic).replace(
+          "By the model",
+          "For both sides, by the model")
         val placed = withReads { (read, side) =>
-          val (label, own) = if (side == placement.side) (s"join in place in $places", shares) else (s"copy to the $places of a join in place", shares.map(_.copy(maps = None)))
-          read.replaced(read.input.after(Move("place", label, reason), Layout(read.input.shuffle, own)), partitioning = UnknownPartitioning(shares.size))
+          val (label, own) = if (side == placement.side) (s"join in place in $places", shares)
+          else (s"copy to the $places of a join in place", shares.map(_.copy(maps = None)))
+          read.replaced(
+            read.input.after(Move("place", label, reason), Layout(read.input.shuffle, own)),
+            partitioning = UnknownPartitioning(shares.size))
         }
         Visited(placed, Some(staying.layout))
     }
@@ -70,7 +88,8 @@ object JoinInPlace extends StageMove {
         // Spark has cut a skewed partition into pieces. The site keeps its part of them.
         val count = math.ceil(pieces.size * site.share)
         maps.grouped(math.ceil(maps.size / count).toInt).map(Share.of(_, range, machines))
-      } else {
+      }
+      else {
         // A task that has to wait for a slot may be taken to another rack, so one wave of larger tasks is better.
         val even = input.shares.size * site.share
         val count = math.max(math.min(even.round.toInt, machines.map(cluster.coresOf).sum), math.ceil(even / 2).toInt)

@@ -9,7 +9,8 @@ import org.apache.spark.sql.execution.SparkPlan
  */
 object ReadWhereItLies extends StageMove {
   override def apply(plan: SparkPlan, stage: Stage): SparkPlan = stage.rewrite(plan) {
-    case (read: PlannedRead, above) if read.input.isLocalRead && read.input.kind == "join" && stage.run.settings.allows("place") =>
+    case (read: PlannedRead, above)
+        if read.input.isLocalRead && read.input.kind == "join" && stage.run.settings.allows("place") =>
       placed(read.input, above, stage) match {
         case Left(reason) => read.replaced(read.input.declining(reason))
         case Right(input) => read.replaced(input, partitioning = UnknownPartitioning(input.shares.size))
@@ -19,8 +20,13 @@ object ReadWhereItLies extends StageMove {
   private def placed(input: Input, above: List[Step], stage: Stage): Either[String, Input] = {
     import stage.run
     if (!run.matters(input.shuffle.bytes)) return Left(Wording.tooSmall(Reading, run.goal))
-    if (stage.freedom != Freedom.Any || Need.of(above) != Need.Nothing) return Left("A later step needs Spark's own partitions.")
-    val planner = JoinPlanner(run.cluster, Seq(JoinSide(run.bytesByMachine(input.shuffle), mayStay = true)), input.shares.size, run.goal)
+    if (stage.freedom != Freedom.Any || Need.of(above) != Need.Nothing)
+      return Left("A later step needs Spark's own partitions.")
+    val planner = JoinPlanner(
+      run.cluster,
+      Seq(JoinSide(run.bytesByMachine(input.shuffle), mayStay = true)),
+      input.shares.size,
+      run.goal)
     val inRacks = planner.placements.filter(_.tier == run.cluster.outerTier).sortBy(-_.sites.size).headOption
     val move = for {
       placement <- inRacks

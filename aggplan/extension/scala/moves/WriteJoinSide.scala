@@ -12,7 +12,8 @@ object WriteJoinSide extends StageMove {
     case (join: BaseJoinExec, above) if Joins.isShuffled(join) =>
       val sides = new Sides(join, above, stage)
       sides.reads.indexWhere(_.isEmpty) match {
-        case side if side >= 0 && sides.reads(1 - side).isDefined && isWorthWriting(join, side, sides, stage) => written(join, side, sides, stage)
+        case side if side >= 0 && sides.reads(1 - side).isDefined && isWorthWriting(join, side, sides, stage) =>
+          written(join, side, sides, stage)
         case _ => join
       }
   }
@@ -24,10 +25,11 @@ object WriteJoinSide extends StageMove {
     val helps = Seq(
       "filter" -> Joins.dropsUnmatched(join, 1 - side),
       "place" -> (Joins.splits(join, 1 - side) && stage.freedom == Freedom.Any)).filter(_._2).map(_._1)
-    def pays = stage.run.matters(other.input.shuffle.bytes) && inner.map(_.shuffle.bytes).sum <= 2 * other.input.shuffle.bytes &&
-      sides.planner.isWorth(sides.planner.afterShrinking(1 - side, 0) + Traffic.waiting(2 * Cluster.StageSeconds))
+    def pays =
+      stage.run.matters(other.input.shuffle.bytes) && inner.map(_.shuffle.bytes).sum <= 2 * other.input.shuffle.bytes &&
+        sides.planner.isWorth(sides.planner.afterShrinking(1 - side, 0) + Traffic.waiting(2 * Cluster.StageSeconds))
     helps.exists(settings.allows) && Joins.canShrink(other) && inner.nonEmpty && inner.forall(_.layout.isWhole) &&
-      (helps.exists(settings.forces) || pays) && stage.canWrite(join.children(side))
+    (helps.exists(settings.forces) || pays) && stage.canWrite(join.children(side))
   }
 
   /** Each task of the join then runs in the rack that has its part of the written side, as if that had not left the stage. */
@@ -42,10 +44,14 @@ object WriteJoinSide extends StageMove {
     val planned = PlanStage.moves(part, stage.copy(freedom = Freedom.SamePartitions))
     val readBack = stage.write(part, planned, other.input.layout, "write a side of a join") { input =>
       assert(input.shuffle.maps == input.shares.size, "the sides of a join have different partitions")
-      input.copy(layout = Layout(input.shuffle, beside(input.shuffle, input.shares)), kind = "join", isPartitioned = true)
+      input.copy(
+        layout = Layout(input.shuffle, beside(input.shuffle, input.shares)),
+        kind = "join",
+        isPartitioned = true)
     }
     val partner = other.input.layout.copy(shares = PlannedRead.under(readBack).get.input.shares)
-    val children = Seq(readBack, PlannedRead.put(join.children(1 - side), other.replaced(other.input.copy(layout = partner))))
+    val children =
+      Seq(readBack, PlannedRead.put(join.children(1 - side), other.replaced(other.input.copy(layout = partner))))
     join.withNewChildren(if (side == 0) children else children.reverse)
   }
 }

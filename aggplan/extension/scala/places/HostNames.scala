@@ -12,7 +12,8 @@ import io.netty.util.NetUtil
 final class HostNames(spellings: Seq[Seq[String]]) {
   import HostNames._
 
-  private val (subnets, names) = spellings.flatMap(own => own.map(_ -> own.head)).partition(pair => Subnet.of(pair._1).isDefined)
+  private val (subnets, names) =
+    spellings.flatMap(own => own.map(_ -> own.head)).partition(pair => Subnet.of(pair._1).isDefined)
   private val byName = owners(names.map { case (name, host) => plain(name) -> host })
   private val byShortName = owners(names.flatMap { case (name, host) => shortForms(plain(name)).map(_ -> host) })
   private val smallestFirst = subnets.flatMap { case (text, host) => Subnet.of(text).map(_ -> host) }.sortBy(-_._1.bits)
@@ -41,7 +42,8 @@ object HostNames {
 
   /** A host's other name and address. Standalone clusters know hosts by address. */
   def resolve(host: String): Seq[String] =
-    Try(InetAddress.getByName(host)).toOption.toSeq.flatMap(found => Seq(found.getCanonicalHostName, found.getHostAddress))
+    Try(InetAddress.getByName(host)).toOption.toSeq.flatMap(found =>
+      Seq(found.getCanonicalHostName, found.getHostAddress))
 
   private final case class Subnet(prefix: Array[Byte], bits: Int) {
     def holds(bytes: Array[Byte]): Boolean = {

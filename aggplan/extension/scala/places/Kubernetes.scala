@@ -35,7 +35,8 @@ final class Kubernetes private (sc: SparkContext) extends SparkListener {
   /** Starts a lookup, unless one has found the zone or is recent. A new pod may have an old one's address. */
   def learn(executor: Executor): Unit = synchronized {
     executorsByHost.put(executor.host, executor.id)
-    if (lookups.get(executor.id).forall(_.isStale)) lookups.put(executor.id, new Lookup(Future(find(executor.id))(threads)))
+    if (lookups.get(executor.id).forall(_.isStale))
+      lookups.put(executor.id, new Lookup(Future(find(executor.id))(threads)))
   }
 
   /** The pod that last had this address. */
@@ -51,13 +52,17 @@ final class Kubernetes private (sc: SparkContext) extends SparkListener {
         case found => if (found.get.isDefined) None else Some(s"the nodes have no label ${ZoneLabels.head}")
       }
       val variables = Json.items(pod.at("/spec/containers")).flatMap(container => Json.items(container.path("env")))
-      Pod(Labels(zone.getOrElse(None).mkString, "", node), problem, variables.exists(_.path("name").asText.startsWith("AGGPLAN_")))
+      Pod(
+        Labels(zone.getOrElse(None).mkString, "", node),
+        problem,
+        variables.exists(_.path("name").asText.startsWith("AGGPLAN_")))
   }.fold(error => Pod(problem = Some(refusal("list pods", error))), identity)
 
   /** A driver outside the cluster has none. */
   private def podOf(executorId: String): Option[JsonNode] = {
     val pods = s"/api/v1/namespaces/$namespace/pods"
-    if (executorId == SparkContext.DRIVER_IDENTIFIER) sc.conf.getOption("spark.kubernetes.driver.pod.name").flatMap(name => get(s"$pods/$name"))
+    if (executorId == SparkContext.DRIVER_IDENTIFIER)
+      sc.conf.getOption("spark.kubernetes.driver.pod.name").flatMap(name => get(s"$pods/$name"))
     else {
       val selector = s"spark-app-selector%3D${sc.applicationId},spark-exec-id%3D$executorId"
       // Version 0 lets the API answer from its cache, and not read every pod of the namespace from storage.
@@ -71,7 +76,8 @@ final class Kubernetes private (sc: SparkContext) extends SparkListener {
     // Scala gives the field a long prefix in some releases.
     val field = backend.getClass.getDeclaredFields.map(_.getName).filter(_.endsWith("kubernetesClient")).head
     val client = Fields.get[AnyRef](backend, field)
-    try Option(client.getClass.getMethod("raw", classOf[String]).invoke(client, path)).map(text => Json.parse(text.toString))
+    try Option(client.getClass.getMethod("raw", classOf[String]).invoke(client, path)).map(text =>
+        Json.parse(text.toString))
     catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
   }
 }
@@ -82,13 +88,15 @@ object Kubernetes {
 
   def runs(sc: SparkContext): Boolean = sc.master.startsWith("k8s")
 
-  def of(sc: SparkContext): Option[Kubernetes] = if (!runs(sc)) None else {
+  def of(sc: SparkContext): Option[Kubernetes] = if (!runs(sc)) None
+  else {
     val kubernetes = new Kubernetes(sc)
     sc.addSparkListener(kubernetes)
     Some(kubernetes)
   }
 
-  private def zoneOf(resource: JsonNode): Option[String] = ZoneLabels.map(resource.at("/metadata/labels").path(_).asText).find(_.nonEmpty)
+  private def zoneOf(resource: JsonNode): Option[String] =
+    ZoneLabels.map(resource.at("/metadata/labels").path(_).asText).find(_.nonEmpty)
 
   private def refusal(request: String, error: Throwable): String =
     if (Try(error.getClass.getMethod("getCode").invoke(error).toString).toOption.contains("403")) {

@@ -31,7 +31,8 @@ object Labels {
     }
 
   /** The zone of AWS or Google Cloud that a host's name holds. The domain's wins. */
-  def ofName(name: String): Labels = Labels(CloudZone.findAllIn(name.toLowerCase(Locale.ROOT)).toSeq.lastOption.mkString)
+  def ofName(name: String): Labels =
+    Labels(CloudZone.findAllIn(name.toLowerCase(Locale.ROOT)).toSeq.lastOption.mkString)
 }
 
 /** A host as Spark spells it, with the name that it calls itself and its labels. */

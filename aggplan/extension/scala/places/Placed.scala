@@ -13,7 +13,8 @@ final case class PlacedTask[A](index: Int, work: A, @transient places: Seq[Strin
  *
  * Spark runs a task elsewhere if its place stays busy. Its item is fixed on the driver, so that can cost bytes but never rows.
  */
-class Placed[A: ClassTag](sc: SparkContext, @transient private val items: Seq[(A, Seq[String])]) extends RDD[A](sc, Nil) {
+class Placed[A: ClassTag](sc: SparkContext, @transient private val items: Seq[(A, Seq[String])])
+    extends RDD[A](sc, Nil) {
   override protected def getPartitions: Array[Partition] = Placed.tasks(items)
 
   override protected def getPreferredLocations(task: Partition): Seq[String] = Placed.task[A](task).places
@@ -30,7 +31,8 @@ object Placed {
 
   /** Lets an added stage run on the executors of the maps that it follows, if those have a resource profile. */
   def giveProfileOf(maps: RDD[_], added: RDD[_]): Unit =
-    (maps +: maps.getNarrowAncestors).map(_.getResourceProfile()).find(_ != null).foreach(profile => added.withResources(profile))
+    (maps +: maps.getNarrowAncestors).map(_.getResourceProfile()).find(_ != null).foreach(profile =>
+      added.withResources(profile))
 
   def task[A](partition: Partition): PlacedTask[A] = partition.asInstanceOf[PlacedTask[A]]
 }

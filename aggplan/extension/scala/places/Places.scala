@@ -61,11 +61,14 @@ final class Places(sc: SparkContext) {
     val hosts = seen((driver +: (live.map(_._1.host) ++ others).sorted).distinct)
     if (jobs.isDefined && topology.isEmpty && !settings.ignoresSize) whyNoZones(hosts).foreach(lack => throw lack)
     // With no executor left, new ones are taken to come where the old ones were.
-    val cores = if (live.isEmpty) others.toSeq.distinct.map(_ -> 1) else live.map { case (executor, slots) => executor.host -> slots }
-    clusters.getOrElseUpdate((settings.topology, settings.prices, hosts, cores), topology match {
-      case Some(given) => priced(given.cluster(hosts, cores, driver), settings)
-      case None => Assumed.cluster(hosts, cores, driver, settings.prices.map(crossZonePrice))
-    })
+    val cores = if (live.isEmpty) others.toSeq.distinct.map(_ -> 1)
+    else live.map { case (executor, slots) => executor.host -> slots }
+    clusters.getOrElseUpdate(
+      (settings.topology, settings.prices, hosts, cores),
+      topology match {
+        case Some(given) => priced(given.cluster(hosts, cores, driver), settings)
+        case None => Assumed.cluster(hosts, cores, driver, settings.prices.map(crossZonePrice))
+      })
   }
 
   /** Whether anything is known of these hosts' places. */
@@ -90,15 +93,21 @@ final class Places(sc: SparkContext) {
   private def podAt(host: String): Pod = kubernetes.fold(Pod())(_.podAt(host))
 
   /** Prices that were set by hand, beside a topology that has none. Python puts them into the topology. */
-  private def priced(cluster: Cluster, settings: Settings): Cluster = settings.prices.filterNot(_ => cluster.priced).fold(cluster) { prices =>
-    val half = crossZonePrice(prices) / 2
-    cluster.copy(priced = true, uplinks = cluster.uplinks.map { case (place, link) => place -> link.copy(cost = if (cluster.zones(place)) half else 0) })
-  }
+  private def priced(cluster: Cluster, settings: Settings): Cluster =
+    settings.prices.filterNot(_ => cluster.priced).fold(cluster) { prices =>
+      val half = crossZonePrice(prices) / 2
+      cluster.copy(
+        priced = true,
+        uplinks = cluster.uplinks.map { case (place, link) =>
+          place -> link.copy(cost = if (cluster.zones(place)) half else 0)
+        })
+    }
 
   private def simulated(topology: Option[Topology]): Cluster = topology match {
     case Some(given) => given.cluster(given.hosts.map(SeenHost(_)), given.hosts.map(_ -> 1), given.hosts.head)
     case None =>
-      val hosts = for (rack <- 1 to 3; host <- 1 to 4) yield SeenHost(s"r${rack}h$host", labels = Labels(rack = s"r$rack"))
+      val hosts = for (rack <- 1 to 3; host <- 1 to 4)
+        yield SeenHost(s"r${rack}h$host", labels = Labels(rack = s"r$rack"))
       Assumed.cluster(hosts, hosts.map(_.host -> 1), hosts.head.host, None)
   }
 
@@ -119,7 +128,8 @@ final class Places(sc: SparkContext) {
   private def ask(executors: Seq[Executor], jobs: Jobs): Unit = {
     val unknown = executors.groupBy(_.host).values.map(_.head).toSeq.filter { executor =>
       val pod = podAt(executor.host)
-      (pod.labels.zone.isEmpty || pod.hasVariables) && answers.get(executor.host).isEmpty && timesAsked.get(executor.host).forall(_ < 3)
+      (pod.labels.zone.isEmpty || pod.hasVariables) && answers.get(executor.host).isEmpty && timesAsked.get(
+        executor.host).forall(_ < 3)
     }
     if (!sc.isLocal && unknown.nonEmpty) {
       for (executor <- unknown) timesAsked.put(executor.host, timesAsked.get(executor.host).getOrElse(0) + 1)
@@ -128,14 +138,16 @@ final class Places(sc: SparkContext) {
     }
   }
 
-  private def load(setting: String): Topology = topologies.getOrElseUpdate(setting, {
-    try Topology(Json.parse(if (setting.startsWith("{")) setting else contents(open(setting))))
-    catch {
-      // The error might quote the file, which this user may have no right to read.
-      case NonFatal(_) => throw new BadSetting(
-        s"""${Settings.Prefix}topology is "${setting.take(80)}", which is no topology that `aggplan settings` wrote.""")
-    }
-  })
+  private def load(setting: String): Topology = topologies.getOrElseUpdate(
+    setting, {
+      try Topology(Json.parse(if (setting.startsWith("{")) setting else contents(open(setting))))
+      catch {
+        // The error might quote the file, which this user may have no right to read.
+        case NonFatal(_) => throw new BadSetting(
+            s"""${Settings.Prefix}topology is "${setting.take(
+                80)}", which is no topology that `aggplan settings` wrote.""")
+      }
+    })
 
   private def open(name: String): InputStream = {
     val shipped = new File(SparkFiles.get(name))
@@ -159,8 +171,10 @@ object Places {
     Utils.tryWithResource(stream)(Source.fromInputStream(_, UTF_8.name).mkString)
 
   private def crossZonePrice(setting: String): Double = {
-    val prices = Try(if (setting.startsWith("{")) Json.parse(setting) else presets.get(setting.toLowerCase(Locale.ROOT)))
+    val prices =
+      Try(if (setting.startsWith("{")) Json.parse(setting) else presets.get(setting.toLowerCase(Locale.ROOT)))
     prices.map(_.get("crossZone").asDouble).getOrElse(throw new BadSetting(
-      s"""${Settings.Prefix}prices is "${setting.take(80)}". Set it to aws, azure or gcp, or give your file to `aggplan settings`."""))
+      s"""${Settings.Prefix}prices is "${setting.take(
+          80)}". Set it to aws, azure or gcp, or give your file to `aggplan settings`."""))
   }
 }

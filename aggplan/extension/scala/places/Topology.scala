@@ -9,11 +9,14 @@ final case class Topology(json: JsonNode) {
   import Topology._
 
   private val listed: Seq[Listed] = Json.items(json.get("hosts")).flatMap { alike =>
-    Json.items(alike.get("names")).map(names => Listed(Json.texts(names), Json.texts(alike.get("path")), uplink(alike.get("uplink"))))
+    Json.items(alike.get("names")).map(names =>
+      Listed(Json.texts(names), Json.texts(alike.get("path")), uplink(alike.get("uplink"))))
   }
   private val byName = listed.map(host => host.names.head -> host).toMap
   private val names = new HostNames(listed.map(_.names))
-  private val switches = Json.fields(json.get("uplinks")).flatMap { case (name, link) => uplink(link).map(name -> _) }.toMap
+  private val switches = Json.fields(json.get("uplinks")).flatMap { case (name, link) =>
+    uplink(link).map(name -> _)
+  }.toMap
   private val resolved = TrieMap[String, Seq[String]]()
 
   def hosts: Seq[String] = listed.map(_.names.head)
@@ -40,8 +43,12 @@ final case class Topology(json: JsonNode) {
       located.map { case (_, place) => place.names.head -> place.path }.toMap,
       switches ++ located.flatMap { case (_, place) => place.uplink.map(place.names.head -> _) } ++
         strangers.map(host => s"rack of ${host.machine}" -> farthest),
-      coresByMachine(cores, machines), machines, machines(driver),
-      json.get("priced").asBoolean, rackNoun, Json.texts(json.path("notes")) ++ warning)
+      coresByMachine(cores, machines),
+      machines,
+      machines(driver),
+      json.get("priced").asBoolean,
+      rackNoun,
+      Json.texts(json.path("notes")) ++ warning)
   }
 
   /** By its names, else by its subnet, else by DNS, else by its labels. */
@@ -109,10 +116,19 @@ object Assumed {
     }
     val noun = if (hasZones && !hasRacks) "zone" else "rack"
     val note =
-      if (hasZones || hasRacks) s"No topology was given, so the ${noun}s are those that the hosts report. Their uplinks " +
-        "are taken to carry 100 Mbps, and the hosts' own links 10 Gbps. Give a topology, or measure one, for the true speeds."
+      if (hasZones || hasRacks)
+        s"No topology was given, so the ${noun}s are those that the hosts report. Their uplinks " +
+          "are taken to carry 100 Mbps, and the hosts' own links 10 Gbps. Give a topology, or measure one, for the true speeds."
       else "No topology was given and no racks were found, so all links are at 10 Gbps."
     val machines = seen.map(host => host.host -> host.machine).toMap
-    Cluster(paths, uplinks.toMap, Topology.coresByMachine(cores, machines), machines, machines(driver), crossZone.isDefined, noun, Seq(note))
+    Cluster(
+      paths,
+      uplinks.toMap,
+      Topology.coresByMachine(cores, machines),
+      machines,
+      machines(driver),
+      crossZone.isDefined,
+      noun,
+      Seq(note))
   }
 }

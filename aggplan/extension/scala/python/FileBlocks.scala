@@ -40,7 +40,8 @@ object FileBlocks {
 
   private def open(file: PortableDataStream): InputStream =
     if (!HadoopCodecs.exists(file.getPath().endsWith)) file.open()
-    else new CompressionCodecFactory(file.getConfiguration).getCodec(new Path(file.getPath())).createInputStream(file.open())
+    else new CompressionCodecFactory(file.getConfiguration).getCodec(new Path(file.getPath())).createInputStream(
+      file.open())
 
   private def nextBlock(stream: InputStream): Array[Byte] = {
     val block = new Array[Byte](BlockBytes)
@@ -48,5 +49,6 @@ object FileBlocks {
   }
 
   private def reading[A](file: PortableDataStream)(read: => A): A =
-    try read catch { case NonFatal(error) => throw new IllegalStateException(s"${file.getPath()} cannot be read: $error") }
+    try read
+    catch { case NonFatal(error) => throw new IllegalStateException(s"${file.getPath()} cannot be read: $error") }
 }

@@ -34,7 +34,8 @@ final class KeyedShuffle private (stock: RDD[Any], merge: PythonFunction, guess:
     val ahead = lastInLine.getAndSet(done.future)
     try {
       jobs.await(ahead)
-      if (chosen.isEmpty) chosen = Some(call.resumed(Application.of(sc).settings().fold(stock)(choose(_, jobs, readsAll))))
+      if (chosen.isEmpty)
+        chosen = Some(call.resumed(Application.of(sc).settings().fold(stock)(choose(_, jobs, readsAll))))
     } finally done.completeWith(ahead)
   }
 
@@ -62,13 +63,15 @@ final class KeyedShuffle private (stock: RDD[Any], merge: PythonFunction, guess:
   }
 
   private final class PythonMerger extends Merger {
+
     /** What reads each added shuffle, by its id. */
     val levels: mutable.Map[Int, RDD[Any]] = mutable.Map()
 
     override def speed: Double = 10e6
 
     override def merged(read: RDD[Product2[Any, Any]], isSample: Boolean): ShuffleDependency[_, _, _] = {
-      val batches = new PythonRDD(read.flatMap(toFrames), if (isSample) guess else merge, false).mapPartitions(fromFrames)
+      val batches =
+        new PythonRDD(read.flatMap(toFrames), if (isSample) guess else merge, false).mapPartitions(fromFrames)
       Placed.giveProfileOf(maps.rdd, batches)
       val shuffled = new ShuffledRDD[Long, Array[Byte], Array[Byte]](batches, maps.partitioner).asInstanceOf[RDD[Any]]
       levels(shuffleOf(shuffled).shuffleId) = shuffled
@@ -79,7 +82,8 @@ final class KeyedShuffle private (stock: RDD[Any], merge: PythonFunction, guess:
 
 object KeyedShuffle {
   private val ReadsSome = "Its first action may read only some partitions, and a level would merge them all."
-  private val MayDiffer = "Its input may differ if it is computed again, so a loss between two jobs could change the result."
+  private val MayDiffer =
+    "Its input may differ if it is computed again, so a loss between two jobs could change the result."
 
   /** The methods whose jobs may leave partitions out. PySpark's `take`, `first` and `lookup` call the first. */
   private val PartialActions = Seq("PythonRDD$.runJob", "toLocalIterator", "executeTake", "executeTail")
@@ -102,10 +106,12 @@ object KeyedShuffle {
     shuffled.dependencies.head.asInstanceOf[ShuffleDependency[Any, Any, Any]]
 
   private final class LateDependency(stock: RDD[Any], shuffle: KeyedShuffle) extends OneToOneDependency[Any](stock) {
+
     /** Spark walks a job's lineage on the caller's thread before it submits the job. There it is safe to run other jobs. */
     override def rdd: RDD[Any] = {
       if (shuffle.chosen.isEmpty) {
-        val callers = new Throwable().getStackTrace.toSeq.drop(1).map(call => s"${call.getClassName}.${call.getMethodName}")
+        val callers =
+          new Throwable().getStackTrace.toSeq.drop(1).map(call => s"${call.getClassName}.${call.getMethodName}")
         val ofThisJob = callers.takeWhile(!_.startsWith(classOf[Jobs].getName))
         if (callers.head.contains("eagerlyComputePartitions")) {
           shuffle.plan(readsAll = !ofThisJob.exists(caller => PartialActions.exists(caller.contains)))

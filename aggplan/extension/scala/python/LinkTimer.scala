@@ -19,12 +19,14 @@ final class LinkTimer(sc: SparkContext) {
     val readers = Json.texts(Json.parse(readersJson))
     val round = new LinkTimer.Round(name, Json.texts(Json.parse(sourcesJson)))
     val onDriver = if (readers.contains("driver")) Seq(round.run()) else Nil
-    val executors = Application.of(sc).places.executors.map(_._1).filter(at => at.id != "driver" && readers.contains(at.id))
-    val onExecutors = executors.groupBy(at => sc.statusStore.executorSummary(at.id).resourceProfileId).flatMap { case (profile, alike) =>
-      val tasks = new Placed(sc, alike.map(at => round -> Seq(at.location)))
-      // Some cluster managers refuse even the default profile, whose id is 0.
-      if (profile != 0) tasks.withResources(sc.resourceProfileManager.resourceProfileFromId(profile))
-      tasks.map(_.run()).collect().toSeq
+    val executors =
+      Application.of(sc).places.executors.map(_._1).filter(at => at.id != "driver" && readers.contains(at.id))
+    val onExecutors = executors.groupBy(at => sc.statusStore.executorSummary(at.id).resourceProfileId).flatMap {
+      case (profile, alike) =>
+        val tasks = new Placed(sc, alike.map(at => round -> Seq(at.location)))
+        // Some cluster managers refuse even the default profile, whose id is 0.
+        if (profile != 0) tasks.withResources(sc.resourceProfileManager.resourceProfileFromId(profile))
+        tasks.map(_.run()).collect().toSeq
     }
     Json.write(onDriver.toMap ++ onExecutors)
   }
@@ -33,6 +35,7 @@ final class LinkTimer(sc: SparkContext) {
 }
 
 private object LinkTimer {
+
   /** Each block is twice as large as the one before. */
   private val BlockBytes = Vector.iterate(16 << 10, 8)(_ * 2)
 
@@ -87,7 +90,12 @@ private object LinkTimer {
       var (number, bytes, now) = (firstBlock, 0L, started)
       while (bytes == 0 || (bytes < limit && now - started < RoundNanos)) {
         val before = now
-        bytes += store.blockTransferService.fetchBlockSync(source.host, source.port, source.executorId, ids(number).name, null).size
+        bytes += store.blockTransferService.fetchBlockSync(
+          source.host,
+          source.port,
+          source.executorId,
+          ids(number).name,
+          null).size
         now = System.nanoTime
         if (now - before < RoundNanos / 5) number = (number + 1) min (ids.size - 1)
       }

@@ -6,6 +6,7 @@ import org.apache.spark.sql.internal.SQLConf
 
 /** What Python's RDDs need to know of the application. */
 final class PythonDriver(sc: SparkContext) {
+
   /** JSON: the host and the id of each executor that takes tasks. */
   def executors(): String = Json.write(Application.of(sc).places.executors.map { case (at, _) => Seq(at.host, at.id) })
 
@@ -18,7 +19,8 @@ final class PythonDriver(sc: SparkContext) {
 private object PythonDriver {
   val Labels: Seq[String] = Seq(Application.Block, "aggplan.site", "aggplan.thread")
 
-  def label(sc: SparkContext, values: Seq[String]): Unit = for ((key, value) <- Labels.zip(values)) sc.setLocalProperty(key, value)
+  def label(sc: SparkContext, values: Seq[String]): Unit =
+    for ((key, value) <- Labels.zip(values)) sc.setLocalProperty(key, value)
 
   def obstacle(sc: SparkContext): Option[String] = {
     val enabled = s"${Settings.Prefix}enabled"
@@ -36,7 +38,8 @@ final class PythonCall(val sc: SparkContext, settingsJson: String, site: String,
     val outer = PythonDriver.Labels.map(sc.getLocalProperty)
     val block = Bridge.open(sc, settingsJson)
     PythonDriver.label(sc, Seq(block, site, thread))
-    try body finally {
+    try body
+    finally {
       PythonDriver.label(sc, outer)
       Bridge.close(sc, block)
     }

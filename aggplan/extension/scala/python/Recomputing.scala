@@ -17,14 +17,16 @@ object Recomputing {
   /** Has Spark make this shuffle again as a whole, and each one before it that is known to differ. */
   def forget(shuffle: ShuffleDependency[_, _, _]): Unit =
     for (stale <- shuffle +: shufflesBefore(shuffle.rdd).filter(before => isIndeterminate(before.rdd))) {
-      if (Written.tracker.containsShuffle(stale.shuffleId)) Written.tracker.unregisterAllMapAndMergeOutput(stale.shuffleId)
+      if (Written.tracker.containsShuffle(stale.shuffleId))
+        Written.tracker.unregisterAllMapAndMergeOutput(stale.shuffleId)
     }
 
   private def isIndeterminate(rdd: RDD[_]): Boolean = rdd.outputDeterministicLevel == DeterministicLevel.INDETERMINATE
 
   /** From 4.1, Spark can learn from checksums that a query's shuffle differs, but only once a map has run again. */
   private def isCheckedAtRunTime(shuffle: ShuffleDependency[_, _, _]): Boolean =
-    shuffle.getClass.getMethods.find(_.getName == "checksumMismatchFullRetryEnabled").exists(_.invoke(shuffle) == java.lang.Boolean.TRUE)
+    shuffle.getClass.getMethods.find(_.getName == "checksumMismatchFullRetryEnabled").exists(_.invoke(
+      shuffle) == java.lang.Boolean.TRUE)
 
   private def shufflesBefore(rdd: RDD[_]): Seq[ShuffleDependency[_, _, _]] = {
     val seen = mutable.Set(rdd.id)

@@ -39,7 +39,9 @@ final class Tree(mapFrames: JavaRDD[Array[Byte]]) {
     val wanted = Json.items(Json.parse(json)).map(Json.texts)
     val blocks = wanted.indices.map(partition => RDDBlockId(cached.get.id, partition): BlockId)
     val holders = sc.env.blockManager.master.getLocations(blocks.toArray)
-    val areCached = wanted.zip(holders).forall { case (executor, copies) => copies.exists(_.executorId == executor.head) }
+    val areCached = wanted.zip(holders).forall { case (executor, copies) =>
+      copies.exists(_.executorId == executor.head)
+    }
     if (areCached) mapped = new PlacedMaps(mapped.rdd, wanted.map(_.last)).toJavaRDD()
     areCached
   }
@@ -53,7 +55,8 @@ final class Tree(mapFrames: JavaRDD[Array[Byte]]) {
       1
     }
 
-  def shuffleOf(partials: JavaRDD[Array[Byte]]): Partials = if (partials.rdd eq mapped.rdd) mapShuffle else shuffled(partials)
+  def shuffleOf(partials: JavaRDD[Array[Byte]]): Partials =
+    if (partials.rdd eq mapped.rdd) mapShuffle else shuffled(partials)
 
   /** Takes a list for each task: the partitions that it reads, its location or null, and the size of its largest input. */
   def read(shuffle: Partials, json: String): JavaRDD[Array[Byte]] = {
@@ -108,13 +111,14 @@ object Tree {
 
   private def cachedAncestor(rdd: RDD[_]): Option[RDD[_]] =
     if (rdd.getStorageLevel.isValid) Some(rdd)
-    else rdd.dependencies.headOption.filter(_.isInstanceOf[OneToOneDependency[_]]).flatMap(parent => cachedAncestor(parent.rdd))
+    else rdd.dependencies.headOption.filter(_.isInstanceOf[OneToOneDependency[_]]).flatMap(parent =>
+      cachedAncestor(parent.rdd))
 
   private final case class Inputs(partitions: Seq[Int], largestBytes: Double)
 
   /** Each task gets its inputs in the plan's order, so that one plan always gives the same bits. */
   private final class ReadPartials(shuffle: Partials, @transient private val tasks: Seq[(Inputs, Seq[String])])
-    extends RDD[Array[Byte]](shuffle.rdd.context, Seq(shuffle)) {
+      extends RDD[Array[Byte]](shuffle.rdd.context, Seq(shuffle)) {
 
     override protected def getPartitions: Array[Partition] = Placed.tasks(tasks)
 
@@ -132,14 +136,17 @@ object Tree {
       val atOnce = ((BytesInFlight / (inputs.largestBytes + 1)).toInt max 1) min MostInFlight
       inputs.partitions.grouped(atOnce).flatMap(_.toVector.map(startFetching).iterator).map { fetched =>
         val partials = fetched.map(_._2).toList
-        assert(partials.size == 1, s"aggplan stopped rather than give a wrong result: a task left ${partials.size} partial results")
+        assert(
+          partials.size == 1,
+          s"aggplan stopped rather than give a wrong result: a task left ${partials.size} partial results")
         partials.head
       }
     }
   }
 
   /** Spark would run a map at any copy of its cached input, and a kept plan counts on one. */
-  private final class PlacedMaps(maps: RDD[Array[Byte]], @transient private val places: Seq[String]) extends RDD[Array[Byte]](maps) {
+  private final class PlacedMaps(maps: RDD[Array[Byte]], @transient private val places: Seq[String])
+      extends RDD[Array[Byte]](maps) {
     override protected def getPartitions: Array[Partition] = maps.partitions
 
     override protected def getPreferredLocations(map: Partition): Seq[String] = Seq(places(map.index))

@@ -24,12 +24,25 @@ final case class Caller(method: String, consumer: String, isLastStage: Boolean) 
 object Caller {
   private val Adaptive = classOf[AdaptiveSparkPlanExec].getName
   private val Entrances =
-    Set("executeCollect", "executeTake", "executeTail", "doExecute", "doExecuteColumnar", "doExecuteBroadcast", "finalPhysicalPlan")
+    Set(
+      "executeCollect",
+      "executeTake",
+      "executeTail",
+      "doExecute",
+      "doExecuteColumnar",
+      "doExecuteBroadcast",
+      "finalPhysicalPlan")
   private val Plumbing =
-    Seq(Adaptive, "org.apache.spark.sql.execution.SparkPlan", "org.apache.spark.rdd.RDDOperationScope", "org.apache.spark.util.", "scala.")
+    Seq(
+      Adaptive,
+      "org.apache.spark.sql.execution.SparkPlan",
+      "org.apache.spark.rdd.RDDOperationScope",
+      "org.apache.spark.util.",
+      "scala.")
 
   def ofThisThread: Caller = {
-    val (inside, outside) = new Throwable().getStackTrace.span(call => call.getClassName != Adaptive || !Entrances(call.getMethodName))
+    val (inside, outside) =
+      new Throwable().getStackTrace.span(call => call.getClassName != Adaptive || !Entrances(call.getMethodName))
     Caller(
       outside.headOption.fold("")(_.getMethodName),
       outside.map(_.getClassName).find(name => !Plumbing.exists(name.startsWith)).mkString,

@@ -15,11 +15,13 @@ object Explanation {
     }
     val settings = Application.existing(sc).flatMap(_.settings())
     if (done.nonEmpty) done.reverse.mkString("\n")
-    else if (settings.isEmpty) "Not planned: aggplan is not switched on, or one of its settings is wrong. The driver's log says which."
+    else if (settings.isEmpty)
+      "Not planned: aggplan is not switched on, or one of its settings is wrong. The driver's log says which."
     else if (!settings.exists(_.enabled)) s"Not planned: ${Settings.Prefix}enabled is false."
     else if (!nodes.exists(_.isInstanceOf[Exchange])) "Not planned: the query has no exchange."
     else if (!nodes.exists(_.isInstanceOf[AdaptiveSparkPlanExec])) s"Not planned: ${Ledger.NotAdaptive}"
     else Written.obstacle(sc).fold(
-      "Each exchange is decided once its maps have run. The final plan in the SQL tab shows what was done, or why not.")("Not planned: " + _)
+      "Each exchange is decided once its maps have run. The final plan in the SQL tab shows what was done, or why not.")(
+      "Not planned: " + _)
   }
 }

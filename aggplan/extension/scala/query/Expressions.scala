@@ -20,7 +20,8 @@ object Expressions extends PredicateHelper {
       Seq(BooleanType, StringType, BinaryType, DateType, TimestampType, TimestampNTZType).contains(dataType)
 
   /** Spark's hash takes all NaNs as one value, and both zeros, as its joins do. */
-  def hashesAsItCompares(dataType: DataType): Boolean = hasExactEquality(dataType) || dataType == DoubleType || dataType == FloatType
+  def hashesAsItCompares(dataType: DataType): Boolean =
+    hasExactEquality(dataType) || dataType == DoubleType || dataType == FloatType
 
   /** Whether a program could count how often the operator's expressions run. */
   def callsUser(plan: SparkPlan): Boolean = plan.expressions.exists(_.exists {
@@ -33,15 +34,18 @@ object Expressions extends PredicateHelper {
 
   private def cannotFail(expression: Expression): Boolean = expression match {
     case _: Attribute | _: Literal | _: Alias | _: SortOrder | _: execution.ScalarSubquery => true
-    case _: BinaryComparison | _: And | _: Or | _: Not | _: IsNull | _: IsNotNull | _: In | _: InSet | _: StringPredicate => true
-    case _: Coalesce | _: If | _: CaseWhen | _: Substring | _: Concat | _: Upper | _: Lower | _: GetDateField | _: GetStructField => true
+    case _: BinaryComparison | _: And | _: Or | _: Not | _: IsNull | _: IsNotNull | _: In | _: InSet | _: StringPredicate =>
+      true
+    case _: Coalesce | _: If | _: CaseWhen | _: Substring | _: Concat | _: Upper | _: Lower | _: GetDateField | _: GetStructField =>
+      true
     case _: AggregateExpression | _: Count | _: Min | _: Max | _: UnscaledValue => true
     case _: KnownFloatingPointNormalized | _: NormalizeNaNAndZero => true
     case like: Like => like.right.foldable
     // Spark averages a narrow decimal as a whole number, and casts the result back.
     case Cast(Divide(average: Attribute, _, _), _, _, _) if average.name.startsWith("avg(UnscaledValue(") => true
     case cast: Cast => Cast.canUpCast(cast.child.dataType, cast.dataType) || !SQLConf.get.ansiEnabled
-    case Divide(_, Literal(divisor, _), _) if divisor != null && divisor.toString.exists("123456789".contains(_)) => hasRoom(expression)
+    case Divide(_, Literal(divisor, _), _) if divisor != null && divisor.toString.exists("123456789".contains(_)) =>
+      hasRoom(expression)
     case _: Add | _: Subtract | _: Multiply | _: MakeDecimal => hasRoom(expression)
     case sum: Sum => hasRoom(sum) || (sum.child.dataType != LongType && isIntegral(sum.child.dataType))
     case average: Average => hasRoom(average)

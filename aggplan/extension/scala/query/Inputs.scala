@@ -16,9 +16,11 @@ final class Inputs(plan: SparkPlan, app: Application, settings: Settings) {
   private val stages = plan.collect { case stage: ShuffleQueryStageExec => stage }
 
   /** The name of an exchange that another engine runs. */
-  val foreignExchange: Option[String] = stages.map(_.shuffle).find(_.getClass != classOf[ShuffleExchangeExec]).map(_.getClass.getSimpleName)
+  val foreignExchange: Option[String] =
+    stages.map(_.shuffle).find(_.getClass != classOf[ShuffleExchangeExec]).map(_.getClass.getSimpleName)
 
-  lazy val shuffles: Seq[Written] = if (foreignExchange.isDefined) Nil else stages.flatMap(stage => stage.mapStats.map(written(stage, _, app, settings)))
+  lazy val shuffles: Seq[Written] = if (foreignExchange.isDefined) Nil
+  else stages.flatMap(stage => stage.mapStats.map(written(stage, _, app, settings)))
 
   def tasks: Int = plan.collect { case read: AQEShuffleReadExec => read.partitionSpecs.size }.headOption
     .getOrElse(stages.map(_.outputPartitioning.numPartitions).foldLeft(0)(math.max))
@@ -38,7 +40,8 @@ final class Inputs(plan: SparkPlan, app: Application, settings: Settings) {
   /** Spark's own plan, with the reasons that the moves gave. */
   def unchanged(weighed: SparkPlan): SparkPlan = {
     val reads = Stage.reads(weighed)
-    explained(plan, app, settings)(stage => reads.find(_.input.stage.exists(_ eq stage)).fold(Outcome.Empty)(_.input.outcome))
+    explained(plan, app, settings)(stage =>
+      reads.find(_.input.stage.exists(_ eq stage)).fold(Outcome.Empty)(_.input.outcome))
   }
 }
 
@@ -49,12 +52,18 @@ object Inputs {
     explained(plan, app, settings)(_ => Outcome.unchanged(reason))
 
   /** It is kept on the exchange, so that it lives as long as the query, and serves each reuse. */
-  def written(stage: ShuffleQueryStageExec, statistics: MapOutputStatistics, app: Application, settings: Settings): Written = {
+  def written(
+      stage: ShuffleQueryStageExec,
+      statistics: MapOutputStatistics,
+      app: Application,
+      settings: Settings): Written = {
     val exchange = stage.shuffle.asInstanceOf[ShuffleExchangeExec]
     exchange.shuffleDependency.synchronized {
       exchange.getTagValue(Kept).getOrElse {
         val made = new Written(
-          exchange.shuffleDependency, statistics, app.ledger.entry(statistics.shuffleId, settings),
+          exchange.shuffleDependency,
+          statistics,
+          app.ledger.entry(statistics.shuffleId, settings),
           exchange.runtimeStatistics.rowCount.fold(0L)(_.toLong),
           exchange.metrics(SQLShuffleWriteMetricsReporter.SHUFFLE_BYTES_WRITTEN).value,
           metrics = exchange.readMetrics)
@@ -64,17 +73,23 @@ object Inputs {
     }
   }
 
-  private def explained(plan: SparkPlan, app: Application, settings: Settings)(outcomeOf: ShuffleQueryStageExec => Outcome): SparkPlan =
+  private def explained(
+      plan: SparkPlan,
+      app: Application,
+      settings: Settings)(outcomeOf: ShuffleQueryStageExec => Outcome): SparkPlan =
     replaceReads(plan, "other") { (read, stage, kind) =>
       val outcome = outcomeOf(stage)
       app.ledger.entry(stage.mapStats.get.shuffleId, settings).explain(kind, outcome)
       // Another engine looks for its own exchange right under its operators.
-      if (kind == "other" || stage.shuffle.getClass != classOf[ShuffleExchangeExec] || Written.obstacle(app.sc).isDefined) read
+      if (kind == "other" || stage.shuffle.getClass != classOf[ShuffleExchangeExec] || Written.obstacle(
+          app.sc).isDefined) read
       else Note(outcome.label, read)
     }
 
   /** A shuffle with no maps is left as it is. */
-  private def replaceReads(node: SparkPlan, kind: String)(replace: (SparkPlan, ShuffleQueryStageExec, String) => SparkPlan): SparkPlan =
+  private def replaceReads(
+      node: SparkPlan,
+      kind: String)(replace: (SparkPlan, ShuffleQueryStageExec, String) => SparkPlan): SparkPlan =
     node match {
       case AQEShuffleReadExec(stage: ShuffleQueryStageExec, _) if stage.mapStats.isDefined => replace(node, stage, kind)
       case stage: ShuffleQueryStageExec if stage.mapStats.isDefined => replace(node, stage, kind)
@@ -86,8 +101,11 @@ object Inputs {
 
   private def share(spec: ShufflePartitionSpec): Share = spec match {
     case all: CoalescedPartitionSpec => Share(None, all.startReducerIndex until all.endReducerIndex)
-    case skewed: PartialReducerPartitionSpec => Share.of(skewed.startMapIndex until skewed.endMapIndex, skewed.reducerIndex until skewed.reducerIndex + 1)
-    case local: PartialMapperPartitionSpec => Share.of(Seq(local.mapIndex), local.startReducerIndex until local.endReducerIndex)
-    case local: CoalescedMapperPartitionSpec => Share.of(local.startMapIndex until local.endMapIndex, 0 until local.numReducers)
+    case skewed: PartialReducerPartitionSpec =>
+      Share.of(skewed.startMapIndex until skewed.endMapIndex, skewed.reducerIndex until skewed.reducerIndex + 1)
+    case local: PartialMapperPartitionSpec =>
+      Share.of(Seq(local.mapIndex), local.startReducerIndex until local.endReducerIndex)
+    case local: CoalescedMapperPartitionSpec =>
+      Share.of(local.startMapIndex until local.endMapIndex, 0 until local.numReducers)
   }
 }

@@ -8,7 +8,8 @@ import org.apache.spark.sql.execution.joins._
 
 /** What each type of join allows. Side 0 is the left, and side 1 the right. */
 object Joins {
-  def isShuffled(plan: SparkPlan): Boolean = plan.isInstanceOf[SortMergeJoinExec] || plan.isInstanceOf[ShuffledHashJoinExec]
+  def isShuffled(plan: SparkPlan): Boolean =
+    plan.isInstanceOf[SortMergeJoinExec] || plan.isInstanceOf[ShuffledHashJoinExec]
 
   def keys(join: BaseJoinExec, side: Int): Seq[Expression] = if (side == 0) join.leftKeys else join.rightKeys
 
@@ -29,13 +30,14 @@ object Joins {
   def dropsUnmatched(join: BaseJoinExec, side: Int): Boolean = join match {
     case notIn: BroadcastHashJoinExec if notIn.isNullAwareAntiJoin => false
     case _ => join.joinType match {
-      case _: InnerLike | LeftSemi => true
-      case RightOuter => side == 0
-      case other => side == 1 && (other == LeftOuter || onlyLooksUp(join))
-    }
+        case _: InnerLike | LeftSemi => true
+        case RightOuter => side == 0
+        case other => side == 1 && (other == LeftOuter || onlyLooksUp(join))
+      }
   }
 
   /** Whether another shuffle may take this read's place. */
   def canShrink(read: PlannedRead): Boolean =
-    read.input.layout.isWhole && read.input.keyed.isInstanceOf[HashPartitioning] && !read.input.isPartitioned && read.input.shuffle.bytes > 0
+    read.input.layout.isWhole && read.input.keyed.isInstanceOf[
+      HashPartitioning] && !read.input.isPartitioned && read.input.shuffle.bytes > 0
 }

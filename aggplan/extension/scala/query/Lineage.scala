@@ -40,14 +40,18 @@ object Lineage {
       plan.children.forall(child => isRepeatable(child, references.intersect(child.outputSet)))
     }
     def byPosition(input: SparkPlan): Boolean =
-      isRepeatable(input, AttributeSet(plan.output.zip(input.output).collect { case (own, theirs) if columns.contains(own) => theirs }))
+      isRepeatable(
+        input,
+        AttributeSet(plan.output.zip(input.output).collect { case (own, theirs) if columns.contains(own) => theirs }))
     plan match {
       case read: PlannedRead if read.output != read.child.output => isRepeatable(read.child, read.child.outputSet)
-      case _: QueryStageExec | _: ReusedExchangeExec | _: AdaptiveSparkPlanExec | _: UnionExec => inputs(plan).forall(byPosition)
+      case _: QueryStageExec | _: ReusedExchangeExec | _: AdaptiveSparkPlanExec | _: UnionExec =>
+        inputs(plan).forall(byPosition)
       case _: Explained | _: Exchange | _: AQEShuffleReadExec | _: SortExec | _: CoalesceExec | _: WholeStageCodegenExec |
           _: InputAdapter | _: ColumnarToRowExec | _: RowToColumnarExec => below(columns)
       case project: ProjectExec => below(project.projectList.filter(column => columns.contains(column.toAttribute)))
-      case _: FilterExec | _: BaseJoinExec | _: ExpandExec | _: GenerateExec | _: EvalPythonExec => below(columns.toSeq ++ plan.expressions)
+      case _: FilterExec | _: BaseJoinExec | _: ExpandExec | _: GenerateExec | _: EvalPythonExec =>
+        below(columns.toSeq ++ plan.expressions)
       case window: WindowExecBase => columns.subsetOf(window.child.outputSet) && below(columns)
       case aggregate: BaseAggregateExec =>
         val results = aggregate.resultExpressions.filter(column => columns.contains(column.toAttribute))
@@ -56,7 +60,8 @@ object Lineage {
         val inputs = if (functions.isEmpty) Nil else functions ++ aggregate.child.output
         functions.forall(isExact) && below(results ++ aggregate.groupingExpressions ++ inputs)
       case cache: InMemoryTableScanExec => isRepeatableCache(cache.relation.cachedPlan)
-      case scan: BatchScanExec => scan.scan.isInstanceOf[FileScan] || scan.scan.getClass.getName.startsWith("org.apache.iceberg.")
+      case scan: BatchScanExec =>
+        scan.scan.isInstanceOf[FileScan] || scan.scan.getClass.getName.startsWith("org.apache.iceberg.")
       case scan: RDDScanExec => scan.rdd.isCheckpointed
       case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec => true
       case _ => plan.getClass.getSimpleName == "HiveTableScanExec"
@@ -64,11 +69,12 @@ object Lineage {
   }
 
   /** Whether the order of rows matters at most to the last bits of a floating-point result. */
-  def ignoresOrder(function: AggregateExpression): Boolean = function.deterministic && (function.aggregateFunction match {
-    case _: Count | _: Sum | _: Average | _: Min | _: Max | _: BitAggregate | _: CentralMomentAgg | _: Covariance |
-        _: PearsonCorrelation | _: HyperLogLogPlusPlus => true
-    case _ => false
-  })
+  def ignoresOrder(function: AggregateExpression): Boolean =
+    function.deterministic && (function.aggregateFunction match {
+      case _: Count | _: Sum | _: Average | _: Min | _: Max | _: BitAggregate | _: CentralMomentAgg | _: Covariance |
+          _: PearsonCorrelation | _: HyperLogLogPlusPlus => true
+      case _ => false
+    })
 
   /** The answer is kept, since each cache in a loop may read the one before it several times. */
   private def isRepeatableCache(cached: SparkPlan): Boolean = cached.getTagValue(Repeatable).getOrElse {
@@ -80,7 +86,8 @@ object Lineage {
   private def isExact(function: AggregateExpression): Boolean =
     ignoresOrder(function) && (function.aggregateFunction match {
       case _: Min | _: Max => Expressions.hasExactEquality(function.dataType)
-      case other => !other.aggBufferAttributes.exists(buffer => buffer.dataType == DoubleType || buffer.dataType == FloatType)
+      case other =>
+        !other.aggBufferAttributes.exists(buffer => buffer.dataType == DoubleType || buffer.dataType == FloatType)
     })
 
   private def inputs(plan: SparkPlan): Seq[SparkPlan] = plan match {

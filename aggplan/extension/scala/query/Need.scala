@@ -24,14 +24,16 @@ object Need {
   def of(above: List[Step]): Need = above match {
     case Nil => Nothing
     case step :: _ if needsKeys(step) => Keys(List(step))
-    case step :: rest if takesAnyPartitions(step.parent, rest.headOption) => of(rest) match {
-      case Keys(path) => Keys(step :: path)
-      case other => other
-    }
+    case step :: rest if takesAnyPartitions(step.parent, rest.headOption) =>
+      of(rest) match {
+        case Keys(path) => Keys(step :: path)
+        case other => other
+      }
     case _ => Everything
   }
 
-  def needsKeys(step: Step): Boolean = Joins.isShuffled(step.parent) || step.parent.requiredChildDistribution(step.child) != UnspecifiedDistribution
+  def needsKeys(step: Step): Boolean =
+    Joins.isShuffled(step.parent) || step.parent.requiredChildDistribution(step.child) != UnspecifiedDistribution
 
   private def takesAnyPartitions(node: SparkPlan, above: Option[Step]): Boolean = node match {
     case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec | _: EvalPythonExec | _: TakeOrderedAndProjectExec |

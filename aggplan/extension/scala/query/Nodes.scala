@@ -66,7 +66,8 @@ final case class AfterMoves(inputs: Seq[Int], child: SparkPlan) extends Transpar
 final case class Collected(child: SparkPlan)(@transient val query: QueryExecution) extends Transparent {
   override def label: String = "planned for collect"
 
-  override protected def doExecute(): RDD[InternalRow] = query.sparkSession.sessionState.executePlan(query.logical).toRdd
+  override protected def doExecute(): RDD[InternalRow] =
+    query.sparkSession.sessionState.executePlan(query.logical).toRdd
 
   override protected def otherCopyArgs: Seq[AnyRef] = Seq(query)
 

@@ -10,6 +10,7 @@ import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
 /** A shuffle, and what each task reads of it. */
 final case class Layout(shuffle: Written, shares: Seq[Share]) {
+
   /** Whether each task reads from every map. Only then can another shuffle take this one's place. */
   def isWhole: Boolean = shares.forall(_.maps.isEmpty)
 }
@@ -40,7 +41,8 @@ final case class Input(
 
   def isChanged: Boolean = !stock.contains(layout)
 
-  def after(move: Move, changed: Layout): Input = copy(layout = changed, outcome = outcome.copy(moves = outcome.moves :+ move))
+  def after(move: Move, changed: Layout): Input =
+    copy(layout = changed, outcome = outcome.copy(moves = outcome.moves :+ move))
 
   def declining(reason: String): Input = copy(outcome = outcome.copy(declined = outcome.declined :+ reason))
 }
@@ -50,25 +52,35 @@ final case class PlannedRead(child: SparkPlan, @transient input: Input)(
     override val output: Seq[Attribute],
     override val outputPartitioning: Partitioning,
     @transient val run: Run)
-  extends Explained {
+    extends Explained {
 
-  override def label: String = if (input == null) "" else if (input.stock.isEmpty && !input.outcome.isPlanned) "written as a shuffle" else input.outcome.label
+  override def label: String = if (input == null) ""
+  else if (input.stock.isEmpty && !input.outcome.isPlanned) "written as a shuffle"
+  else input.outcome.label
 
   override lazy val metrics: Map[String, SQLMetric] =
     Map("crossing" -> SQLMetrics.createSizeMetric(sparkContext, s"bytes ${Wording.across(run.cluster)}"))
 
-  def replaced(changed: Input, columns: Seq[Attribute] = output, partitioning: Partitioning = outputPartitioning): PlannedRead =
+  def replaced(
+      changed: Input,
+      columns: Seq[Attribute] = output,
+      partitioning: Partitioning = outputPartitioning): PlannedRead =
     PlannedRead(child, changed)(columns, partitioning, run)
 
   override protected def doExecute(): RDD[InternalRow] = {
     val entry = input.shuffle.entry
     val stock = input.stock.fold(Traffic.Zero)(layout => run.modelled(layout.shuffle, layout.shares))
-    val planned = if (input.outcome.planned != Traffic.Zero) input.outcome.planned else run.modelled(input.shuffle, input.shares)
+    val planned =
+      if (input.outcome.planned != Traffic.Zero) input.outcome.planned else run.modelled(input.shuffle, input.shares)
     entry.explain(input.kind, input.outcome.copy(stock = stock, planned = planned))
     // The UI learns of this operator only after the added stages have run, so their bytes are sent from here.
-    val earlier = child.collect { case inner: PlannedRead => inner.metrics("crossing") }.map(metric => metric.id -> metric.value)
+    val earlier =
+      child.collect { case inner: PlannedRead => inner.metrics("crossing") }.map(metric => metric.id -> metric.value)
     val added = input.stock.map(_ => metrics("crossing").id -> run.cluster.crossing(entry.meter.value).round)
-    SQLMetrics.postDriverMetricsUpdatedByValue(sparkContext, sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY), earlier ++ added)
+    SQLMetrics.postDriverMetricsUpdatedByValue(
+      sparkContext,
+      sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY),
+      earlier ++ added)
     PlannedRead.rows(run.read(input.shuffle, input.shares, inOrder = false, metrics.get("crossing")))
   }
 
@@ -85,7 +97,8 @@ final case class PlannedRead(child: SparkPlan, @transient input: Input)(
 }
 
 object PlannedRead {
-  def rows(pairs: RDD[Product2[Any, Any]]): RDD[InternalRow] = pairs.mapPartitionsInternal(_.map(_._2.asInstanceOf[InternalRow]))
+  def rows(pairs: RDD[Product2[Any, Any]]): RDD[InternalRow] =
+    pairs.mapPartitionsInternal(_.map(_._2.asInstanceOf[InternalRow]))
 
   /** The read under an operator, with or without a sort between them. */
   def under(child: SparkPlan): Option[PlannedRead] = child match {

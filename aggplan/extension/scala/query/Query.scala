@@ -17,6 +17,7 @@ import org.apache.spark.sql.execution.window.{WindowExecBase, WindowGroupLimitEx
 sealed trait Freedom
 
 object Freedom {
+
   /** Only the query's rows can be seen. */
   case object Any extends Freedom
 
@@ -34,24 +35,30 @@ final class Query(sc: SparkContext, stage: SparkPlan) {
   val caller: Caller = Caller.ofThisThread
 
   /** All that has yet to run. Its leaves are the stages that have started. */
-  val whole: Option[SparkPlan] = stage.collect { case input: QueryStageExec => input.getTagValue(Whole) }.flatten.headOption
+  val whole: Option[SparkPlan] = stage.collect { case input: QueryStageExec =>
+    input.getTagValue(Whole)
+  }.flatten.headOption
 
   val execution: Option[QueryExecution] =
-    Option(sc.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)).flatMap(id => Option(SQLExecution.getQueryExecution(id.toLong)))
+    Option(sc.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)).flatMap(id =>
+      Option(SQLExecution.getQueryExecution(id.toLong)))
 
   val writes: Boolean = caller.isLastStage && (caller.writes || stage.exists(_.isInstanceOf[DataWritingCommandExec]))
 
   /** Whether Spark runs only as many of the stage's tasks as it takes to get some rows. */
-  val stopsEarly: Boolean = caller.isLastStage && (stage.isInstanceOf[CollectLimitExec] || stage.isInstanceOf[CollectTailExec] ||
-    (caller.takesSome && !stage.isInstanceOf[TakeOrderedAndProjectExec]))
+  val stopsEarly: Boolean =
+    caller.isLastStage && (stage.isInstanceOf[CollectLimitExec] || stage.isInstanceOf[CollectTailExec] ||
+      (caller.takesSome && !stage.isInstanceOf[TakeOrderedAndProjectExec]))
 
   lazy val freedom: Freedom = {
     val here = observers(stage)
     val isSeenLater = !caller.isLastStage && (caller.seesPartitions || whole.forall(observers(_) > here))
     // Spark drops a repartition that a join has done already, and each key must still go to one file.
-    def repartitions = execution.forall(_.optimizedPlan.exists(node => node.isInstanceOf[RepartitionByExpression] || node.isInstanceOf[RebalancePartitions]))
+    def repartitions = execution.forall(_.optimizedPlan.exists(node =>
+      node.isInstanceOf[RepartitionByExpression] || node.isInstanceOf[RebalancePartitions]))
     if (isSeenLater) Freedom.None
-    else if (here > 0 || caller.seesPartitions || stopsEarly || stage.exists(_.isInstanceOf[LimitExec]) || (writes && repartitions)) Freedom.SamePartitions
+    else if (here > 0 || caller.seesPartitions || stopsEarly || stage.exists(
+        _.isInstanceOf[LimitExec]) || (writes && repartitions)) Freedom.SamePartitions
     else Freedom.Any
   }
 
@@ -65,8 +72,9 @@ object Query {
   private val Whole = TreeNodeTag[SparkPlan]("aggplan.whole")
 
   /** Operators of Python, R and typed Datasets that are given a row or a group at a time, and never a partition. */
-  private val ByRowOrGroup = "(FlatMap(Co)?GroupsIn|AggregateIn|ArrowAggregate|MapGroups|CoGroup|MapElements|AppendColumns|" +
-    "SerializeFromObject|DeserializeToObject).*"
+  private val ByRowOrGroup =
+    "(FlatMap(Co)?GroupsIn|AggregateIn|ArrowAggregate|MapGroups|CoGroup|MapElements|AppendColumns|" +
+      "SerializeFromObject|DeserializeToObject).*"
 
   def show(plan: SparkPlan): Unit = plan.foreach {
     case stage: QueryStageExec => stage.setTagValue(Whole, plan)
@@ -74,7 +82,8 @@ object Query {
   }
 
   /** How many operators may tell partitions apart. One that is not known here may. */
-  private def observers(plan: SparkPlan): Int = plan.collect { case node if node.children.nonEmpty && !isBlind(node) => node }.size
+  private def observers(plan: SparkPlan): Int =
+    plan.collect { case node if node.children.nonEmpty && !isBlind(node) => node }.size
 
   private def isBlind(node: SparkPlan): Boolean = node.expressions.forall(_.deterministic) && (node match {
     case _: ProjectExec | _: FilterExec | _: SortExec | _: BaseAggregateExec | _: BaseJoinExec | _: Exchange | _: AQEShuffleReadExec |

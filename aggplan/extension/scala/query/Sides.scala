@@ -18,7 +18,11 @@ final class Sides(operator: SparkPlan, above: List[Step], stage: Stage) {
     val sides = reads.indices.map { side =>
       reads(side).fold(JoinSide(Map.empty)) { read =>
         val result = if (whyMustMove(side).isEmpty) resultBytes(side) else None
-        JoinSide(run.bytesByMachine(read.input.shuffle), result.isDefined, read.input.isPartitioned, result.getOrElse(0))
+        JoinSide(
+          run.bytesByMachine(read.input.shuffle),
+          result.isDefined,
+          read.input.isPartitioned,
+          result.getOrElse(0))
       }
     }
     JoinPlanner(run.cluster, sides, reads.flatten.head.input.shares.size, run.goal)
@@ -34,7 +38,8 @@ final class Sides(operator: SparkPlan, above: List[Step], stage: Stage) {
       if (!Joins.splits(join, side)) Some("This type of join cannot take its larger side in parts.")
       else if (stage.freedom != Freedom.Any) Some("A later step can tell the join's partitions apart.")
       else if (!copied.input.layout.isWhole) Some("Both sides are skewed.")
-      else if (!Lineage.isRepeatable(copied, copied.outputSet)) Some("The smaller side may differ if it is computed again, so it is read only once.")
+      else if (!Lineage.isRepeatable(copied, copied.outputSet))
+        Some("The smaller side may differ if it is computed again, so it is read only once.")
       else if (resultBytes(side).isEmpty) Some("A later operator needs the join's partitions.")
       else None
     case _ => Some("Only a join of two shuffles can run in place.")
@@ -56,9 +61,11 @@ final class Sides(operator: SparkPlan, above: List[Step], stage: Stage) {
     val (staying, copied) = (reads(side).get, reads(1 - side).get)
     val ofCopiedRow = copied.outputSet ++ AttributeSet(Joins.keys(join, side).filter(_.children.isEmpty))
     val racks = run.cluster.workers.map(run.cluster.placeOf(run.cluster.outerTier, _)).distinct.size
-    path.filterNot(node => node.isInstanceOf[ProjectExec] || node.isInstanceOf[FilterExec] || node.isInstanceOf[SortExec]) match {
+    path.filterNot(node =>
+      node.isInstanceOf[ProjectExec] || node.isInstanceOf[FilterExec] || node.isInstanceOf[SortExec]) match {
       case Seq() | Seq(_: BaseAggregateExec) if Joins.onlyLooksUp(join) => Some(staying.input.shuffle.rows.toDouble)
-      case Seq(aggregate: BaseAggregateExec) if join.joinType == Inner && aggregate.groupingExpressions.forall(_.references.subsetOf(ofCopiedRow)) =>
+      case Seq(aggregate: BaseAggregateExec)
+          if join.joinType == Inner && aggregate.groupingExpressions.forall(_.references.subsetOf(ofCopiedRow)) =>
         Some(copied.input.shuffle.rows.toDouble * racks)
       case _ => if (run.settings.forces("place")) Some(0) else None
     }

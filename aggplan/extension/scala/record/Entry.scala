@@ -44,7 +44,8 @@ final class Counts(val entry: Entry) {
 
   def hosts: Seq[String] = synchronized((writers.keySet ++ readers.keySet).toVector)
 
-  def wrote(map: Int, host: String, bytes: Long): Unit = synchronized(if (maps.add(map)) writers(host) += bytes.toDouble)
+  def wrote(map: Int, host: String, bytes: Long): Unit =
+    synchronized(if (maps.add(map)) writers(host) += bytes.toDouble)
 
   def fetched(host: String, remoteBytes: Double): Unit = synchronized(readers(host) += remoteBytes)
 
@@ -53,9 +54,13 @@ final class Counts(val entry: Entry) {
    * but not from which. That is divided among them by what each wrote.
    */
   def take(cluster: Cluster): Traffic = synchronized {
-    def byMachine(amounts: mutable.Map[String, Double]) = Amounts.shares(amounts.toSeq.map { case (host, n) => cluster.machineOf(host) -> n })
+    def byMachine(amounts: mutable.Map[String, Double]) = Amounts.shares(amounts.toSeq.map { case (host, n) =>
+      cluster.machineOf(host) -> n
+    })
     val remote = readers.values.sum
-    val betweenHosts = 1 - Amounts.shares(writers).map { case (host, share) => share * readers(host) / math.max(remote, 1) }.sum
+    val betweenHosts = 1 - Amounts.shares(writers).map { case (host, share) =>
+      share * readers(host) / math.max(remote, 1)
+    }.sum
     val ofOneByte = cluster.traffic(Seq(Transfer(byMachine(writers), byMachine(readers))))
     readers.clear()
     if (remote == 0 || betweenHosts <= 0) Traffic.Zero else ofOneByte * (remote / betweenHosts)
@@ -112,21 +117,26 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
     val hosts = synchronized(shuffles.values.toVector).flatMap(_.hosts).distinct
     val cluster = app.clusterForRecord(settings, hosts, synchronized(planningCluster))
     synchronized {
-      val what = outcome.getOrElse(Outcome.unchanged(if (hasLine) "An earlier action wrote this shuffle, and it was read again." else fallback))
+      val what =
+        outcome.getOrElse(Outcome.unchanged(if (hasLine) "An earlier action wrote this shuffle, and it was read again."
+        else fallback))
       val readAsStock = Traffic.total(shuffle.flatMap(shuffles.get).map(_.take(cluster)).toSeq)
       val traffic = readAsStock + Traffic.total(shuffles.values.map(_.take(cluster))) + meter.take()
-      val isMeasured = !settings.simulateHosts && (shuffle.isDefined || what.isPlanned) && app.places.knows(settings, hosts)
+      val isMeasured =
+        !settings.simulateHosts && (shuffle.isDefined || what.isPlanned) && app.places.knows(settings, hosts)
       val measured = Some(traffic).filter(_ => isMeasured)
       // Where nothing was done, stock would have sent just the same.
       val stock = measured.filterNot(_ => what.isPlanned).getOrElse(what.stock + readAsStock)
       val from = if (hasLine) reader else origin
       val levels = what.moves.flatMap(_.levels)
       val tasks = levels.map(_.tasks).sum
-      val unused = settings.algorithm.filter(_ => kind == "sql" || kind == "keyed").map(name => s"$name plans for one root, so auto planned this shuffle.")
+      val unused = settings.algorithm.filter(_ => kind == "sql" || kind == "keyed").map(name =>
+        s"$name plans for one root, so auto planned this shuffle.")
       val line = ListMap[String, Any](
         "engine" -> "spark",
         "query" -> from.query,
-        "description" -> from.description.map(text => Utils.redact(app.sc.conf.get(STRING_REDACTION_PATTERN), text).take(200)),
+        "description" -> from.description.map(text =>
+          Utils.redact(app.sc.conf.get(STRING_REDACTION_PATTERN), text).take(200)),
         "thread" -> from.thread,
         "kind" -> kind,
         "shuffle" -> shuffle,
@@ -135,7 +145,8 @@ final class Entry(app: Application, val shuffle: Option[Int], settings: Settings
         "moves" -> what.moves.map(_.name).distinct,
         "reason" -> what.reason,
         "simulated_hosts" -> settings.simulateHosts,
-        "placed" -> (if (settings.simulateHosts) None else Some(if (tasks == 0) 1.0 else levels.flatMap(_.placed).sum.toDouble / tasks)),
+        "placed" -> (if (settings.simulateHosts) None
+                     else Some(if (tasks == 0) 1.0 else levels.flatMap(_.placed).sum.toDouble / tasks)),
         "seconds" -> addedSeconds,
         "jobs" -> (addedJobs + shuffle.size),
         "fused" -> false,

@@ -6,7 +6,11 @@ import scala.collection.mutable
 
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.execution.SparkPlanInfo
-import org.apache.spark.sql.execution.ui.{SparkListenerSQLAdaptiveExecutionUpdate, SparkListenerSQLExecutionEnd, SparkListenerSQLExecutionStart}
+import org.apache.spark.sql.execution.ui.{
+  SparkListenerSQLAdaptiveExecutionUpdate,
+  SparkListenerSQLExecutionEnd,
+  SparkListenerSQLExecutionStart
+}
 
 /** Follows every shuffle through Spark's events, and hands on its record when the query or job that read it ends. */
 final class Ledger(app: Application) extends SparkListener {
@@ -53,7 +57,8 @@ final class Ledger(app: Application) extends SparkListener {
       val origin = Origin.of(properties, job.stageInfos.sortBy(_.stageId).lastOption.fold("")(_.name), queriesSites.get)
       // A keyed RDD that was made in a block has its record, wherever it is read.
       def followed(shuffleId: Int): Option[Counts] = shuffles.get(shuffleId).orElse {
-        settings.filter(_ => leftOut.get(shuffleId).isEmpty).map(inForce => counts(shuffleId, inForce, origin, whyUnplanned(properties, inForce, origin)))
+        settings.filter(_ => leftOut.get(shuffleId).isEmpty).map(inForce =>
+          counts(shuffleId, inForce, origin, whyUnplanned(properties, inForce, origin)))
       }
       val written = job.stageInfos.flatMap(stage => stage.shuffleDepId.flatMap(followed).map(stage.stageId -> _)).toMap
       // Our own jobs for an RDD end before its reducers start.
@@ -61,11 +66,15 @@ final class Ledger(app: Application) extends SparkListener {
       val own = id.map(action(_, origin))
       for (stage <- job.stageInfos) {
         val measuresItself = stage.rddInfos.exists(_.name == classOf[ShuffleRead].getSimpleName)
-        stages.put(stage.stageId, StageShuffles(own, written.get(stage.stageId), stage.parentIds.flatMap(written.get), measuresItself))
+        stages.put(
+          stage.stageId,
+          StageShuffles(own, written.get(stage.stageId), stage.parentIds.flatMap(written.get), measuresItself))
       }
       // Without adaptive execution, no rule sees a query's broadcasts.
       for (inForce <- settings; query <- origin.query; count <- fixedBroadcasts.remove(query); _ <- 1 to count) {
-        own.foreach(_.add(new Entry(app, None, inForce, origin, whyUnplanned(properties, inForce, origin)), isRead = true))
+        own.foreach(_.add(
+          new Entry(app, None, inForce, origin, whyUnplanned(properties, inForce, origin)),
+          isRead = true))
       }
     }
 
@@ -73,7 +82,8 @@ final class Ledger(app: Application) extends SparkListener {
     for (stage <- stages.get(task.stageId); metrics <- Option(task.taskMetrics)) {
       val host = task.taskInfo.host
       for (output <- stage.output if task.taskInfo.successful) {
-        if (output.isEmpty) task.taskInfo.accumulables.flatMap(metric => kinds.get(metric.id)).headOption.foreach(output.entry.setKind)
+        if (output.isEmpty)
+          task.taskInfo.accumulables.flatMap(metric => kinds.get(metric.id)).headOption.foreach(output.entry.setKind)
         output.wrote(task.taskInfo.partitionId, host, metrics.shuffleWriteMetrics.bytesWritten)
         stage.action.foreach(_.add(output.entry, isRead = false))
       }
@@ -104,7 +114,8 @@ final class Ledger(app: Application) extends SparkListener {
     app.stop()
   }
 
-  private def thisThreadsOrigin: Origin = Origin.of(app.sc.getLocalProperties, app.sc.getCallSite().shortForm, queriesSites.get)
+  private def thisThreadsOrigin: Origin =
+    Origin.of(app.sc.getLocalProperties, app.sc.getCallSite().shortForm, queriesSites.get)
 
   private def close(action: Action, awaitsReaders: Entry => Boolean): Unit =
     for ((entry, isRead) <- action.entries if isRead || !(entry.isRecorded || awaitsReaders(entry))) {
@@ -125,7 +136,8 @@ final class Ledger(app: Application) extends SparkListener {
 
   /** What reads each exchange, for those that no rule sees. A map task names its exchange by the metrics that it updates. */
   private def noteKinds(plan: SparkPlanInfo, reader: String): Unit = {
-    if (plan.nodeName == "Exchange" && reader != "other") plan.metrics.find(_.name == "data size").foreach(size => kinds.put(size.accumulatorId, reader))
+    if (plan.nodeName == "Exchange" && reader != "other")
+      plan.metrics.find(_.name == "data size").foreach(size => kinds.put(size.accumulatorId, reader))
     val kind = plan.nodeName match {
       case "Sort" | "InputAdapter" | "AQEShuffleRead" | "ShuffleQueryStage" | "aggplan:" => reader
       case name if name.startsWith("WholeStageCodegen") => reader
@@ -158,12 +170,18 @@ object Ledger {
   private final class Action(val origin: Origin) {
     private val touched = mutable.LinkedHashMap[Entry, Boolean]()
 
-    def add(entry: Entry, isRead: Boolean): Unit = synchronized(touched(entry) = isRead || touched.getOrElse(entry, false))
+    def add(entry: Entry, isRead: Boolean): Unit =
+      synchronized(touched(entry) = isRead || touched.getOrElse(entry, false))
 
     def entries: Seq[(Entry, Boolean)] = synchronized(touched.toVector).sortBy(_._1.shuffle)
   }
 
-  private final case class StageShuffles(action: Option[Action], output: Option[Counts], inputs: Seq[Counts], measuresItself: Boolean) {
+  private final case class StageShuffles(
+      action: Option[Action],
+      output: Option[Counts],
+      inputs: Seq[Counts],
+      measuresItself: Boolean) {
+
     /** Spark has one figure for a task that reads several shuffles. It is divided by their sizes. */
     lazy val shares: Seq[Double] = {
       val sizes = inputs.map(_.written + 1)

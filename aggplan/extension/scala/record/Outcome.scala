@@ -38,8 +38,12 @@ final case class Outcome(
 
   /** Of an exchange that is read in two places. */
   def +(other: Outcome): Outcome = Outcome(
-    (moves ++ other.moves).distinct, stock + other.stock, planned + other.planned,
-    declined ++ other.declined, (notes ++ other.notes).distinct, costWouldSave + other.costWouldSave)
+    (moves ++ other.moves).distinct,
+    stock + other.stock,
+    planned + other.planned,
+    declined ++ other.declined,
+    (notes ++ other.notes).distinct,
+    costWouldSave + other.costWouldSave)
 }
 
 object Outcome {

@@ -23,7 +23,8 @@ final class Records(sc: SparkContext, warn: String => Unit) extends Source with 
   override val sourceName = "aggplan"
   override val metricRegistry = new MetricRegistry
 
-  private val counters = Seq("exchanges", "plannedExchanges", "crossRackBytes", "stockCrossRackBytes").map(metricRegistry.counter)
+  private val counters =
+    Seq("exchanges", "plannedExchanges", "crossRackBytes", "stockCrossRackBytes").map(metricRegistry.counter)
   private val latest = mutable.Queue[(Long, String)]()
   private var number = 0L
   private var files = Seq.empty[(String, FSDataOutputStream)]
@@ -41,7 +42,9 @@ final class Records(sc: SparkContext, warn: String => Unit) extends Source with 
     val crossed = record.path("cross_rack_bytes")
     val planned = record.path("planned").asBoolean
     val stock = if (crossed.isNumber) record.path("stock_cross_rack_bytes").asLong else 0L
-    counters.zip(Seq(1L, if (planned) 1L else 0L, crossed.asLong, stock)).foreach { case (counter, amount) => counter.inc(amount) }
+    counters.zip(Seq(1L, if (planned) 1L else 0L, crossed.asLong, stock)).foreach { case (counter, amount) =>
+      counter.inc(amount)
+    }
     logInfo(s"aggplan ${if (planned) "planned" else "left alone"} an exchange (${record.path("kind").asText}) " +
       s"of ${record.path("call_site").asText}. ${record.path("reason").asText}")
     number
@@ -77,9 +80,11 @@ final class Records(sc: SparkContext, warn: String => Unit) extends Source with 
     }.isDefined
   }
 
-  private def guarded[A](folder: String)(body: => A): Option[A] = try Some(body) catch {
-    case NonFatal(error) =>
-      warn(s"aggplan cannot write its record to $folder: ${Wording.firstLine(error)}")
-      None
-  }
+  private def guarded[A](folder: String)(body: => A): Option[A] =
+    try Some(body)
+    catch {
+      case NonFatal(error) =>
+        warn(s"aggplan cannot write its record to $folder: ${Wording.firstLine(error)}")
+        None
+    }
 }

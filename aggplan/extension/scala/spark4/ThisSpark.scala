@@ -8,7 +8,8 @@ import org.apache.spark.util.Utils
 object ThisSpark {
   private val Providers = "spark.sql.extendedExplainProviders"
 
-  def extensions(session: SparkSession): SparkSessionExtensions = Fields.get[SparkSessionExtensions](session, "extensions")
+  def extensions(session: SparkSession): SparkSessionExtensions =
+    Fields.get[SparkSessionExtensions](session, "extensions")
 
   /**
    * Spark loads the class anew for every query, on the query's thread, and the query fails if it is not found. So it is

@@ -17,7 +17,8 @@ final case class Pieces(id: Long, count: Int, checksums: Option[Seq[Int]]) {
   private def block(number: Int) = BroadcastBlockId(id, s"piece$number")
 
   /** What travels, which Spark has compressed. */
-  def bytes: Double = (0 until count).flatMap(n => store.getStatus(block(n))).map(s => math.max(s.memSize, s.diskSize)).sum.toDouble
+  def bytes: Double =
+    (0 until count).flatMap(n => store.getStatus(block(n))).map(s => math.max(s.memSize, s.diskSize)).sum.toDouble
 
   /**
    * Stores the pieces on this executor as Spark's own reader does, so that it finds them and serves them on.
@@ -29,8 +30,15 @@ final case class Pieces(id: Long, count: Int, checksums: Option[Seq[Int]]) {
     for (number <- Random.shuffle((0 until count).toList) if store.getStatus(block(number)).isEmpty) {
       val source = Random.shuffle(store.master.getLocations(block(number)).toList)
         .maxBy(holder => cluster.placesAbove(cluster.machineOf(holder.host)).intersect(above).size)
-      val data = store.blockTransferService.fetchBlockSync(source.host, source.port, source.executorId, block(number).name, null).nioByteBuffer()
-      meter.add(cluster.traffic(Seq(Transfer(Map(cluster.machineOf(source.host) -> data.remaining.toDouble), Map(here -> 1.0)))))
+      val data = store.blockTransferService.fetchBlockSync(
+        source.host,
+        source.port,
+        source.executorId,
+        block(number).name,
+        null).nioByteBuffer()
+      meter.add(cluster.traffic(Seq(Transfer(
+        Map(cluster.machineOf(source.host) -> data.remaining.toDouble),
+        Map(here -> 1.0)))))
       // Spark checks only the pieces that it fetches itself.
       val sum = new Adler32
       sum.update(data.duplicate())
@@ -55,10 +63,12 @@ final class Broadcasts(run: Run) {
   def copy(broadcasts: Seq[(Pieces, Entry)]): Seq[Outcome] = {
     lazy val executors = run.app.places.executors.size
     val planners = broadcasts.map { case (pieces, _) =>
-      if (run.matters(pieces.bytes * executors)) Some(BroadcastPlanner(cluster, pieces.bytes, sparkKnowsRacks)) else None
+      if (run.matters(pieces.bytes * executors)) Some(BroadcastPlanner(cluster, pieces.bytes, sparkKnowsRacks))
+      else None
     }
     val chosen = broadcasts.zip(planners).collect {
-      case (broadcast, Some(planner)) if planner.waves.nonEmpty && (settings.forces("copy") || planner.pays(goal)) => broadcast -> planner
+      case (broadcast, Some(planner)) if planner.waves.nonEmpty && (settings.forces("copy") || planner.pays(goal)) =>
+        broadcast -> planner
     }
     val waves = chosen.headOption.toSeq.flatMap { case ((_, entry), planner) =>
       run.charged(entry)(withPods(planner.waves).map(send(_, chosen.map(_._1))))
@@ -66,10 +76,18 @@ final class Broadcasts(run: Run) {
     broadcasts.zip(planners).map {
       case (_, None) => Outcome.unchanged(Wording.tooSmall(Copying, goal))
       case (broadcast, Some(planner)) if !chosen.exists(_._1 == broadcast) =>
-        Outcome(Nil, planner.stock, planner.stock, Seq(Wording.declined(Copying, cluster, goal, planner.stock, planner.copied)))
+        Outcome(
+          Nil,
+          planner.stock,
+          planner.stock,
+          Seq(Wording.declined(Copying, cluster, goal, planner.stock, planner.copied)))
       case (_, Some(planner)) =>
         val levels = waves.map(wave => wave.copy(plannedBytes = planner.bytes * wave.tasks))
-        val move = Move("copy", s"copy to each ${cluster.noun(cluster.outerTier)} once", Wording.saving(cluster, planner.stock, planner.copied), levels)
+        val move = Move(
+          "copy",
+          s"copy to each ${cluster.noun(cluster.outerTier)} once",
+          Wording.saving(cluster, planner.stock, planner.copied),
+          levels)
         val missed = waves.map(wave => wave.tasks - wave.placed.getOrElse(wave.tasks)).sum
         val note = s"${Wording.count(missed, "place")} got no copy. What Spark fetched for them is not counted."
         Outcome(Seq(move), planner.stock, planner.copied, notes = if (missed > 0) Seq(note) else Nil)
@@ -99,19 +117,26 @@ final class Broadcasts(run: Run) {
     val began = run.jobs.seconds
     val tasks = new Placed(run.sc, wave.groups.map(hosts => hosts -> hosts))
     val description = s"copy a broadcast to ${Wording.count(wave.groups.size, cluster.noun(wave.tier))}"
-    val reports = run.jobs.collect(tasks, description)(Broadcasts.fetching(cluster, broadcasts.map { case (pieces, entry) => pieces -> entry.meter }))
-    val hosts = reports.groupBy(report => cluster.machineOf(report._1)).map { case (machine, own) => machine -> own.size }
+    val reports = run.jobs.collect(tasks, description)(Broadcasts.fetching(
+      cluster,
+      broadcasts.map { case (pieces, entry) => pieces -> entry.meter }))
+    val hosts = reports.groupBy(report => cluster.machineOf(report._1)).map { case (machine, own) =>
+      machine -> own.size
+    }
     LevelRun(wave.tier, reports.size, Some(reports.count(_._2)), None, 0, run.jobs.seconds - began, hosts)
   }
 }
 
 private object Broadcasts {
+
   /**
    * Gives the task's host, and whether that now has the copies. Away from its group, a copy would cross an uplink
    * for nothing. A fault is not raised, since it would count against the executor, and Spark fetches what is missing.
    */
-  def fetching(cluster: Cluster, broadcasts: Seq[(Pieces, Meter)]): Iterator[Seq[String]] => (String, Boolean) = group => {
-    val host = SparkEnv.get.blockManager.blockManagerId.host
-    host -> (group.next().contains(host) && Try(for ((pieces, meter) <- broadcasts) pieces.fetch(cluster, meter)).isSuccess)
-  }
+  def fetching(cluster: Cluster, broadcasts: Seq[(Pieces, Meter)]): Iterator[Seq[String]] => (String, Boolean) =
+    group => {
+      val host = SparkEnv.get.blockManager.blockManagerId.host
+      host -> (group.next().contains(host) && Try(
+        for ((pieces, meter) <- broadcasts) pieces.fetch(cluster, meter)).isSuccess)
+    }
 }

@@ -5,6 +5,7 @@ import org.apache.spark.rdd.RDD
 
 /** What merges the partial results of one kind of aggregation. */
 trait Merger {
+
   /** The bytes of compressed shuffle that one core merges in a second. */
   def speed: Double
 
@@ -30,13 +31,17 @@ final class Combine(run: Run) {
     if (!run.matters(stock.bytes)) return unchanged(Wording.tooSmall("Combining", goal))
     if (settings.observe) return unchanged(observe(stock, merger))
 
-    def planner(merged: Seq[Double] => Double) = new KeyedPlanner(cluster, run.outputs(stock), stock.keys, merged, merger.speed)
+    def planner(merged: Seq[Double] => Double) =
+      new KeyedPlanner(cluster, run.outputs(stock), stock.keys, merged, merger.speed)
     val atBest = planner(KeyedPlanner.SameKeys)
     val forced = settings.levels.orElse(Some(Seq(cluster.outerTier)).filter(_ => settings.forces("combine")))
     if (forced.isEmpty && settings.plan.isEmpty && atBest.best(goal).levels.isEmpty) {
       return Combined(stock, declined(atBest, "Even if all maps had the same keys, combining"))
     }
-    val sampled = planner(sample(stock, forced.getOrElse(atBest.tiers).map(tier => atBest.withTiers(Seq(tier)).levels.head), merger))
+    val sampled = planner(sample(
+      stock,
+      forced.getOrElse(atBest.tiers).map(tier => atBest.withTiers(Seq(tier)).levels.head),
+      merger))
     val (plan, why) = (settings.plan, forced) match {
       case (Some(saved), _) => (sampled.modelled(saved.map(fitted(_, run.outputs(stock)))), "The plan was given. ")
       case (_, Some(tiers)) => (sampled.withTiers(tiers), "The levels were given. ")
@@ -46,13 +51,22 @@ final class Combine(run: Run) {
     else {
       val (merged, levels) = follow(stock, plan, merger)
       val steps = plan.levels.map(level => s"combine in ${run.places(level)}")
-      val move = Move("combine", steps.mkString(", then "), why + Wording.saving(cluster, sampled.stock, plan.traffic), levels)
-      Combined(merged, Outcome(Seq(move), sampled.stock, plan.traffic).copy(notes = overBudget(plan), costWouldSave = costWouldSave(sampled, plan)))
+      val move =
+        Move("combine", steps.mkString(", then "), why + Wording.saving(cluster, sampled.stock, plan.traffic), levels)
+      Combined(
+        merged,
+        Outcome(Seq(move), sampled.stock, plan.traffic).copy(
+          notes = overBudget(plan),
+          costWouldSave = costWouldSave(sampled, plan)))
     }
   }
 
   /** Merges one range of keys for real, since keys alone would not show whether values grow as they merge. */
-  def trial(shuffle: Written, groups: Seq[Share], merger: Merger, description: String = "sample keys"): Seq[(Seq[Double], Double)] = {
+  def trial(
+      shuffle: Written,
+      groups: Seq[Share],
+      merger: Merger,
+      description: String = "sample keys"): Seq[(Seq[Double], Double)] = {
     val range = shuffle.keys.sample
     val shares = groups.map(_.copy(range = range))
     val merged = merger.merged(run.read(shuffle, shares, inOrder = true), isSample = true)
@@ -64,7 +78,8 @@ final class Combine(run: Run) {
   /** The largest and the median group of a level, each as one task. */
   def typicalGroups(level: Level): Seq[Share] = {
     val bySize = level.groups.sortBy(-_.members.size)
-    run.shares(level.copy(groups = Seq(bySize.head, bySize(bySize.size / 2)).distinct.map(group => group.copy(slices = group.slices.take(1)))))
+    run.shares(level.copy(groups = Seq(bySize.head, bySize(bySize.size / 2)).distinct.map(group =>
+      group.copy(slices = group.slices.take(1)))))
   }
 
   private def sample(stock: Written, levels: Seq[Level], merger: Merger): SampledMerges =
@@ -74,9 +89,14 @@ final class Combine(run: Run) {
     var shuffle = stock
     var mapsOf: MapOutput => Seq[Int] = output => Seq(output.index)
     val levels = for (level <- plan.levels) yield {
-      val (made, ran) = run.level(shuffle, level, run.shares(level, mapsOf), s"combine in ${run.places(level)}")(merger.merged(_, isSample = false))
+      val (made, ran) =
+        run.level(shuffle, level, run.shares(level, mapsOf), s"combine in ${run.places(level)}")(merger.merged(
+          _,
+          isSample = false))
       val firstTasks = level.groups.scanLeft(0)(_ + _.slices.size)
-      val tasksOf = level.groups.zip(firstTasks).flatMap { case (group, first) => group.members.map(_.index -> (first until first + group.slices.size)) }.toMap
+      val tasksOf = level.groups.zip(firstTasks).flatMap { case (group, first) =>
+        group.members.map(_.index -> (first until first + group.slices.size))
+      }.toMap
       shuffle = made
       mapsOf = output => tasksOf(output.index)
       ran
@@ -92,7 +112,9 @@ final class Combine(run: Run) {
     val mergeOf = merges.flatMap(merge => merge.from.map(_ -> merge)).toMap
     val inRack = mergeOf.keys.toSeq.sorted.groupBy(cluster.placeOf("rack", _))
     val groups = Amounts.grouped(outputs) { output =>
-      val standIn = Some(output.machine).filter(mergeOf.contains).orElse(inRack.get(cluster.placeOf("rack", output.machine)).map(_.head))
+      val standIn = Some(output.machine).filter(mergeOf.contains).orElse(inRack.get(cluster.placeOf(
+        "rack",
+        output.machine)).map(_.head))
       standIn.fold(SavedMerge(output.machine, Nil))(mergeOf)
     }
     def isOnOneMachine(members: Seq[MapOutput]): Boolean = members.forall(_.machine == members.head.machine)

@@ -85,6 +85,7 @@ object Jobs {
   private def described[A](sc: SparkContext, description: String)(body: => A): A = {
     val outer = sc.getLocalProperty(SparkContext.SPARK_JOB_DESCRIPTION)
     sc.setJobDescription(Prefix + description)
-    try body finally sc.setJobDescription(outer)
+    try body
+    finally sc.setJobDescription(outer)
   }
 }

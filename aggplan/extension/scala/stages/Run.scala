@@ -10,11 +10,17 @@ import org.apache.spark.sql.execution.metric.SQLMetric
  * @param inputs the shuffles that the stage reads. Their hosts belong to the cluster, even with no executor left.
  * @param onAdded told of each added shuffle, so that it can be cleaned up with Spark's own
  */
-final class Run(val app: Application, val settings: Settings, val jobs: Jobs, inputs: Seq[Written], onAdded: Int => Unit = _ => ()) {
+final class Run(
+    val app: Application,
+    val settings: Settings,
+    val jobs: Jobs,
+    inputs: Seq[Written],
+    onAdded: Int => Unit = _ => ()) {
   val sc: SparkContext = app.sc
   val goal: Goal = settings.goal
 
-  lazy val cluster: Cluster = app.places.cluster(settings, inputs.flatMap(_.holders.flatten.map(_.host)).distinct, Some(jobs))
+  lazy val cluster: Cluster =
+    app.places.cluster(settings, inputs.flatMap(_.holders.flatten.map(_.host)).distinct, Some(jobs))
 
   private lazy val hostsOf: Map[String, Seq[String]] = cluster.machines.keys.toVector.sorted.groupBy(cluster.machineOf)
 
@@ -31,13 +37,19 @@ final class Run(val app: Application, val settings: Settings, val jobs: Jobs, in
       }
     }
 
-  def bytesByMachine(shuffle: Written): Map[String, Double] = Amounts.total(outputs(shuffle).map(out => out.machine -> out.bytes))
+  def bytesByMachine(shuffle: Written): Map[String, Double] =
+    Amounts.total(outputs(shuffle).map(out => out.machine -> out.bytes))
 
   /** Spark's names for some machines. An executor's location stands for itself. */
   def locations(machines: Seq[String]): Seq[String] =
-    if (settings.simulateHosts || sc.isLocal) Nil else machines.distinct.flatMap(machine => hostsOf.getOrElse(machine, Seq(machine)))
+    if (settings.simulateHosts || sc.isLocal) Nil
+    else machines.distinct.flatMap(machine => hostsOf.getOrElse(machine, Seq(machine)))
 
-  def read(shuffle: Written, shares: Seq[Share], inOrder: Boolean, crossing: Option[SQLMetric] = None): RDD[Product2[Any, Any]] = {
+  def read(
+      shuffle: Written,
+      shares: Seq[Share],
+      inOrder: Boolean,
+      crossing: Option[SQLMetric] = None): RDD[Product2[Any, Any]] = {
     val dependency = shuffle.dependency.asInstanceOf[ShuffleDependency[Any, Any, Any]]
     val placed = shares.map(share => share -> locations(share.machines))
     new ShuffleRead(dependency, placed, inOrder, cluster, shuffle.entry.meter, shuffle.metrics, crossing)
@@ -45,7 +57,8 @@ final class Run(val app: Application, val settings: Settings, val jobs: Jobs, in
 
   /** Tasks that read each rack's maps in that rack. */
   def inRacks(shuffle: Written): Level =
-    new KeyedPlanner(cluster, outputs(shuffle), shuffle.keys, _.sum, KeyedPlanner.SqlSpeed).withTiers(Seq(cluster.outerTier)).levels.head
+    new KeyedPlanner(cluster, outputs(shuffle), shuffle.keys, _.sum, KeyedPlanner.SqlSpeed).withTiers(Seq(
+      cluster.outerTier)).levels.head
 
   /** Any machine of a group will do for its tasks, so that a busy one holds up none. */
   def shares(level: Level, mapsOf: MapOutput => Seq[Int] = output => Seq(output.index)): Seq[Share] =
@@ -86,7 +99,16 @@ final class Run(val app: Application, val settings: Settings, val jobs: Jobs, in
     }
     val placed = if (settings.simulateHosts) None else Some(ran.count(_._2))
     val hosts = ran.groupBy(_._1).map { case (machine, tasks) => machine -> tasks.size }
-    (made, LevelRun(level.tier, shares.size, placed, Some(source.id -> made.id), level.groups.map(_.bytes).sum, jobs.seconds - began, hosts))
+    (
+      made,
+      LevelRun(
+        level.tier,
+        shares.size,
+        placed,
+        Some(source.id -> made.id),
+        level.groups.map(_.bytes).sum,
+        jobs.seconds - began,
+        hosts))
   }
 
   def places(level: Level): String = Wording.count(level.groups.size, cluster.noun(level.tier))
@@ -94,7 +116,8 @@ final class Run(val app: Application, val settings: Settings, val jobs: Jobs, in
   /** Counts the jobs of the block in an exchange's record. */
   def charged[A](entry: Entry)(body: => A): A = {
     val (count, seconds) = (jobs.count, jobs.seconds)
-    try body finally entry.addJobs(jobs.count - count, jobs.seconds - seconds, cluster)
+    try body
+    finally entry.addJobs(jobs.count - count, jobs.seconds - seconds, cluster)
   }
 
   /** What these shares send, by the model. */

@@ -19,7 +19,9 @@ object Share {
   def checkEachBlockIsReadOnce(shares: Seq[Share], shuffle: Written): Unit = {
     val groups = shares.groupBy(_.maps)
     assert(groups.keys.toSeq.flatMap(_.toSeq.flatten).sorted == (0 until shuffle.maps), "a map would not be read once")
-    assert(groups.values.forall(_.flatMap(_.range) == (0 until shuffle.keys.count)), "a partition would not be read once")
+    assert(
+      groups.values.forall(_.flatMap(_.range) == (0 until shuffle.keys.count)),
+      "a partition would not be read once")
   }
 }
 
@@ -38,7 +40,7 @@ final class ShuffleRead(
     meter: Meter,
     exchangeMetrics: Map[String, SQLMetric],
     crossing: Option[SQLMetric])
-  extends RDD[Product2[Any, Any]](shuffle.rdd.context, Seq(shuffle)) {
+    extends RDD[Product2[Any, Any]](shuffle.rdd.context, Seq(shuffle)) {
 
   private val fetchesInBatches = SQLConf.get.fetchShuffleBlocksInBatch
 
@@ -64,9 +66,12 @@ final class ShuffleRead(
       .map { case (holder, held) => holder -> held.filter(block => share.maps.forall(_.contains(block._3))) }
       .filter(_._2.nonEmpty).toVector
     val taskMetrics = context.taskMetrics().createTempShuffleReadMetrics()
-    val metrics = if (exchangeMetrics.isEmpty) taskMetrics else new SQLShuffleReadMetricsReporter(taskMetrics, exchangeMetrics)
+    val metrics =
+      if (exchangeMetrics.isEmpty) taskMetrics else new SQLShuffleReadMetricsReporter(taskMetrics, exchangeMetrics)
     context.addTaskCompletionListener[Unit] { _ =>
-      val sources = Amounts.shares(blocks.map { case (holder, held) => cluster.machineOf(holder.host) -> held.map(_._2).sum.toDouble })
+      val sources = Amounts.shares(blocks.map { case (holder, held) =>
+        cluster.machineOf(holder.host) -> held.map(_._2).sum.toDouble
+      })
       val read = (taskMetrics.remoteBytesRead + taskMetrics.localBytesRead).toDouble
       val here = cluster.machineOf(env.blockManager.blockManagerId.host)
       val traffic = cluster.traffic(Seq(Transfer(Amounts.scaled(sources, read), Map(here -> 1.0))))
@@ -75,7 +80,9 @@ final class ShuffleRead(
     }
     val fetches =
       if (!inOrder) Seq(blocks)
-      else blocks.flatMap { case (holder, held) => held.groupBy(_._3).map { case (map, own) => map -> Seq(holder -> own) } }
+      else blocks.flatMap { case (holder, held) =>
+        held.groupBy(_._3).map { case (map, own) => map -> Seq(holder -> own) }
+      }
         .sortBy(_._1).map(_._2)
     val handle = shuffle.shuffleHandle.asInstanceOf[BaseShuffleHandle[Any, Any, Any]]
     val inBatches = fetchesInBatches && share.range.size > 1

@@ -76,11 +76,12 @@ final class Vigils(sc: SparkContext) {
         catch { case error: InvocationTargetException => throw error.getCause }
       Option(arguments).flatMap(_.headOption) match {
         // The lock makes the vigils see these events in the scheduler's order.
-        case Some(event: Product) if Vigils.Watched(event.productPrefix) => synchronized {
-          val result = forward()
-          observe(event)
-          result
-        }
+        case Some(event: Product) if Vigils.Watched(event.productPrefix) =>
+          synchronized {
+            val result = forward()
+            observe(event)
+            result
+          }
         case _ => forward()
       }
     }
