@@ -109,7 +109,8 @@ class JoinPlanner:
     def _placements(self, number: int, tier: str) -> Iterator[InPlace]:
         """The places that hold the most keep their part. The first also takes in the rest."""
         workers, staying = self.workers, self.sides[number]
-        copied = [side for other, side in enumerate(self.sides) if other != number]
+        copied = total_held(side.held for n, side in enumerate(self.sides) if n != number)
+        copied_size = sum(copied.values())
         parts, hosts_in = workers.split(tier, staying.held), workers.by_place(tier)
         sizes = {place: sum(held.values()) for place, held in parts.items()}
         holders = [place for place in parts if sizes[place] > 0 and place in hosts_in]
@@ -117,17 +118,20 @@ class JoinPlanner:
         # One site would leave the other places idle, unless they hold nothing anyway.
         counts = {*range(2, min(len(holders), _MOST_SITES_TRIED) + 1), len(holders)} - {0}
         for count in sorted(counts):
-            if (count - 1) * sum(side.size for side in copied) > workers.crossing(self.stock):
+            if (count - 1) * copied_size > workers.crossing(self.stock):
                 break  # The copies alone would be more than stock sends.
             sites = {place: dict(parts[place]) for place in holders[:count]}
             for place in parts.keys() - sites.keys():
                 sites[holders[0]] |= parts[place]
-            exchanges, joining = [], []
-            for place, part in sites.items():
-                read = total_held([part, *(side.held for side in copied)])
-                exchanges.append((read, workers.by_cores(hosts_in[place])))
-                joining.append(workers.working(sum(read.values()), hosts_in[place]))
-            stages = workers.traffic(exchanges), max(joining), self.reshuffling(staying)
+            gathering = [(part, workers.by_cores(hosts_in[place])) for place, part in sites.items()]
+            # One exchange for all the copies, so that the work does not grow as hosts squared.
+            takers = scaled(total_held(shares for _, shares in gathering), 1)
+            copies = scaled(copied, count * copied_size), takers
+            slowest = max(
+                workers.working(sum(part.values()) + copied_size, hosts_in[place])
+                for place, part in sites.items()
+            )
+            stages = workers.traffic([*gathering, copies]), slowest, self.reshuffling(staying)
             yield InPlace(number, list(sites), in_sequence(*stages))
 
     def reshuffling(self, staying: JoinSide) -> Traffic:
