@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -209,10 +210,10 @@ def test_a_servers_thrift_and_connect_sessions_are_planned_and_counted(platform,
             "spark.connect.grpc.binding.port": connect,
             "spark.ui.enabled": "true",
             "spark.ui.port": web,
-            "spark.metrics.conf.*.sink.prometheus.class": (
+            "spark.metrics.conf.*.sink.prometheusServlet.class": (
                 "org.apache.spark.metrics.sink.PrometheusServlet"
             ),
-            "spark.metrics.conf.*.sink.prometheus.path": "/metrics/prometheus",
+            "spark.metrics.conf.*.sink.prometheusServlet.path": "/metrics/prometheus",
         }
     )
     url = f"jdbc:hive2://127.0.0.1:{thrift}"
@@ -232,15 +233,16 @@ def test_a_servers_thrift_and_connect_sessions_are_planned_and_counted(platform,
         wait_for(lambda: len(spark.records()) == 8, "the records of four queries")
         assert len(spark.planned()) == 3
 
-        lines = map(str.split, get(web, "metrics/prometheus/").splitlines())
-    counters = {name.split("_")[-2]: int(value) for name, value in lines if "_aggplan_" in name}
+        page = get(web, "metrics/prometheus/")
+    found = re.findall(r"_driver_aggplan_([A-Za-z]+)_Count\S* (\d+)", page)
+    counters = {name: int(value) for name, value in found}
     assert (counters["exchanges"], counters["plannedExchanges"]) == (8, 3)
     crossed = sum(record["cross_rack_bytes"] for record in spark.records())
     assert counters["crossRackBytes"] == crossed < counters["stockCrossRackBytes"]
 
 
 DELTA_STATEMENTS = f"""\
-create table totals using delta as select * from ({GROUPS}) where k % 2 = 0;
+create table totals using delta as select * from ({GROUPS}) where total % 24 = 0;
 merge into totals using ({GROUPS}) fresh on totals.k = fresh.k
   when matched then update set n = totals.n + fresh.n
   when not matched then insert *;
@@ -263,5 +265,5 @@ def test_delta_lake_writes_and_merges_beside_aggplan(platform):
     )
     out = spark.run("spark-sql", "-e", DELTA_STATEMENTS)
     assert out.splitlines()[-1] == f"20000 {sum(range(240000))} 12 24"
-    statements = {record["description"].split()[0] for record in spark.planned()}
-    assert "create" in statements and len(spark.planned()) >= 2
+    planned = [record for record in spark.records() if record["planned"]]
+    assert {"create", "merge"} <= {record["description"].split()[0] for record in planned}

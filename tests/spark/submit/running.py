@@ -54,7 +54,7 @@ class Submitting:
         out, err = process.communicate(timeout=600)
         assert "aggplan planned" in err or process.args[0] != COMMAND[0], err[-3000:]
         assert not list(self.folder.glob("scratch/aggplan-*"))
-        return process.returncode, out, " ".join(err.partition("aggplan planned")[2].split())
+        return process.returncode, out, " ".join(err.rpartition("aggplan planned")[2].split())
 
     def run(self, arguments, options=(), stock=False):
         return self.finish(self.start(arguments, options, stock))

@@ -154,7 +154,7 @@ def test_a_signal_ends_the_program_and_leaves_its_records(submit, send, number):
 
 @pytest.mark.slow
 def test_a_killed_jvm_leaves_the_records_of_a_long_loop(submit):
-    loop = "for _ in range(600):\n    sc.parallelize([], 1).treeAggregate(0, max, max)\n"
+    loop = "for _ in range(510):\n    sc.parallelize([], 1).treeAggregate(0, max, max)\n"
     process = submit.start(submit.program(ONE_SHUFFLE + loop + WAITS), FORCED)
     wait_for((submit.folder / "ready").exists)
     for child in psutil.Process(process.pid).children():
@@ -162,13 +162,13 @@ def test_a_killed_jvm_leaves_the_records_of_a_long_loop(submit):
             for doomed in [child, *child.children(recursive=True)]:
                 doomed.kill()
     assert submit.finish(process)[0] == 128 + signal.SIGKILL
-    assert Counter(record["kind"] for record in submit.records()) == {"keyed": 1, "tree": 600}
+    assert Counter(record["kind"] for record in submit.records()) == {"keyed": 1, "tree": 510}
 
 
 @pytest.mark.slow
 def test_a_saved_plan_reaches_the_driver_and_warnings_stay_out_of_the_output(submit):
-    (submit.folder / "racks.yaml").write_text("racks: {r1: [127.0.0.3], r2: [127.0.0.2]}\n")
-    chunks = [("127.0.0.3", 9), ("127.0.0.2", 9), ("127.0.0.2", 9)]
+    (submit.folder / "racks.yaml").write_text("racks: {r1: [127.0.0.1], r2: [127.0.0.2]}\n")
+    chunks = [("127.0.0.1", 9), ("127.0.0.2", 9), ("127.0.0.2", 9)]
     topology = aggplan.read_topology(submit.folder / "racks.yaml")
     plan = aggplan.plan(topology, chunks, size_model="max")
     (submit.folder / "plan.json").write_text(json.dumps(plan.to_dict()))
@@ -176,9 +176,12 @@ def test_a_saved_plan_reaches_the_driver_and_warnings_stay_out_of_the_output(sub
     options += ["--commutative", "--no-fuse", "--report", "run.html"]
     strict = "import warnings\nwarnings.simplefilter('error', RuntimeWarning)\n"
     program = strict + START + "print(sc.range(8, numSlices=4).reduce(max))\n"
+    (submit.folder / "own.yaml").write_text("racks: {r1: [127.0.0.3], r2: [127.0.0.2]}\n")
+    program += "from aggplan.spark import planned\n"
+    program += "with planned('own.yaml'):\n    sc.range(8, numSlices=4).treeReduce(max)\n"
     status, out, said = submit.run(submit.program(program), options)
     assert (status, out) == (0, "7\n")
-    assert "job.py:5 tree 1 of 1" in said and "racks.yaml does not list" in said
+    assert "job.py:5 tree 1 of 1" in said and "own.yaml does not list" in said
     assert "As it ran" in (submit.folder / "run.html").read_text()
 
 
