@@ -12,9 +12,10 @@ from pathlib import Path
 import pyspark
 import pytest
 
-from tests.cli.test_process import COMMAND
 from tests.conftest import allow_interrupts
 
+# As the installed script does, this leaves the current folder off the path.
+COMMAND = [sys.executable, "-P", "-m", "aggplan"]
 HOME = Path(pyspark.__file__).parent
 LOCAL = ["--master", "local[2]", "--conf", "spark.ui.enabled=false"]
 LOCAL += ["--driver-java-options", "-XX:TieredStopAtLevel=1"]

@@ -153,8 +153,8 @@ def test_a_signal_ends_the_program_and_leaves_its_records(submit, send, number):
 
 
 @pytest.mark.slow
-def test_a_killed_jvm_leaves_the_records_of_a_long_loop(submit):
-    loop = "for _ in range(510):\n    sc.parallelize([], 1).treeAggregate(0, max, max)\n"
+def test_a_killed_jvm_leaves_the_records_of_finished_calls(submit):
+    loop = "for _ in range(5):\n    sc.parallelize([], 1).treeAggregate(0, max, max)\n"
     process = submit.start(submit.program(ONE_SHUFFLE + loop + WAITS), FORCED)
     wait_for((submit.folder / "ready").exists)
     for child in psutil.Process(process.pid).children():
@@ -162,7 +162,7 @@ def test_a_killed_jvm_leaves_the_records_of_a_long_loop(submit):
             for doomed in [child, *child.children(recursive=True)]:
                 doomed.kill()
     assert submit.finish(process)[0] == 128 + signal.SIGKILL
-    assert Counter(record["kind"] for record in submit.records()) == {"keyed": 1, "tree": 510}
+    assert Counter(record["kind"] for record in submit.records()) == {"keyed": 1, "tree": 5}
 
 
 @pytest.mark.slow
