@@ -171,7 +171,8 @@ class RunRecord(Viewable):
 
     def to_dict(self) -> dict[str, Any]:
         """The record as plain JSON. A planned tree's has its plan, as it ran."""
-        plan = self.as_run.to_dict() if self.planned and self.plan else self.stored.get("plan")
+        has_tree = self.kind == "tree" and self.planned and self.plan
+        plan = self.as_run.to_dict() if has_tree else self.stored.get("plan")
         fields = {
             "format": RUN_FORMAT,
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},

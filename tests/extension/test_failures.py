@@ -6,7 +6,7 @@ import pytest
 
 from tests.loopback import dying_executor, wait_for
 
-from .running import as_stock, configured, moves_in, recorded, rows
+from .running import as_stock, check, configured, moves_in, recorded, rows
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("shop")]
 
@@ -85,22 +85,18 @@ def test_a_side_that_may_differ_is_not_copied_and_makes_no_filter(spark, side):
     assert not sales["planned"]
 
 
-def test_an_input_that_differs_the_second_time_is_not_half_reused(spark, tmp_path):
+def test_an_input_that_spark_calls_indeterminate_gets_no_added_job(spark):
     """Without the sort, `repartition` deals rows out in the order in which they were fetched."""
     query = """
         select item, count(*), sum(id) from (
             select /*+ repartition(6) */ * from (
                 select /*+ repartition(5, amount) */ * from sales) where hash(id) != rand(1))
         group by 1"""
-    with as_stock(spark):
-        expected = rows(spark.sql(query))
-    with (
-        configured(spark, {"spark.sql.execution.sortBeforeRepartition": "false"}),
-        recorded(spark, levels="rack") as records,
-        dying_executor(spark, tmp_path, "aggplan: combine in .*", "after"),
-    ):
-        assert rows(spark.sql(query)) == expected
-    assert "combine" in moves_in(records)
+    with configured(spark, {"spark.sql.execution.sortBeforeRepartition": "false"}):
+        records = check(spark, query, levels="rack")
+    assert [record["jobs"] for record in records] == [1, 1, 1]
+    assert "may get other rows" in records[-1]["reason"]
+    assert moves_in(check(spark, query, levels="rack")) == {"combine"}
 
 
 def test_a_row_that_raises_an_error_in_stock_is_not_filtered_away(spark):

@@ -93,10 +93,10 @@ def test_a_stage_that_stock_runs_once_for_two_readers_still_runs_once(spark):
 def test_a_subquery_does_not_reuse_a_stage_that_was_filtered_for_the_main_query(spark):
     """The subquery starts late, when the stages of `t` are there for it to find."""
     query = """
-        with t as (select item, amount, count(*) n
-                   from (select distinct item, amount, id % 3 from sales) group by 1, 2),
-             u as (select item, sum(n + amount) n from t group by 1)
-        select item, n, (select sum(n + item) from u) from u join items using (item)
+        with s as (select distinct item, amount, id % 3 from sales where item is not null),
+             t as (select item, amount, count(*) n from s group by 1, 2),
+             u as (select item, count(*) m, max(n) n from t group by 1)
+        select item, m, n, (select sum(m + n + item) from u) from u join items using (item)
         where maker = 7"""
     with configured(spark, {"spark.sql.adaptive.coalescePartitions.enabled": "false"}):
         assert "filter" in moves_in(check(spark, query, objective="cost"))

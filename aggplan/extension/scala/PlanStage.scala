@@ -1,5 +1,6 @@
 package org.apache.spark.sql.aggplan
 
+import org.apache.spark.rdd.DeterministicLevel
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{BroadcastQueryStageExec, ExchangeQueryStageExec, ShuffleQueryStageExec}
@@ -48,15 +49,19 @@ final class PlanStage(app: Application) extends Rule[SparkPlan] {
     CopyBroadcasts(moved, stage)
   }
 
-  private def obstacle(inputs: Inputs, stage: Stage): Option[String] =
-    Written.obstacle(app.sc).orElse(inputs.foreignExchange.map(name =>
-      s"aggplan plans only Spark's own exchanges. This one is $name.")).orElse {
-      if (stage.freedom == Freedom.None)
-        Some("A later step can tell its partitions apart, and any move here might change them.")
+  private def obstacle(inputs: Inputs, stage: Stage): Option[String] = {
+    val reason =
+      if (inputs.foreignExchange.isDefined)
+        s"aggplan plans only Spark's own exchanges. This one is ${inputs.foreignExchange.mkString}."
+      else if (stage.freedom == Freedom.None)
+        "A later step can tell its partitions apart, and any move here might change them."
+      else if (inputs.shuffles.exists(_.dependency.rdd.outputDeterministicLevel == DeterministicLevel.INDETERMINATE))
+        "Its maps may get other rows if they run again, so it is read in one job, as in stock."
       else if (stage.query.stopsEarly && inputs.tasks > 1 && !stage.run.settings.ignoresSize)
-        Some("A limit reads only the first partitions.")
-      else None
-    }
+        "A limit reads only the first partitions."
+      else ""
+    Written.obstacle(app.sc).orElse(Some(reason).filter(_.nonEmpty))
+  }
 
   private def changedInputs(plan: SparkPlan): Seq[Int] = {
     val exchanges = plan.collect {
