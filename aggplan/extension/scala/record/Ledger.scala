@@ -66,9 +66,10 @@ final class Ledger(app: Application) extends SparkListener {
       val own = id.map(action(_, origin))
       for (stage <- job.stageInfos) {
         val measuresItself = stage.rddInfos.exists(_.name == classOf[ShuffleRead].getSimpleName)
+        val inputs = stage.parentIds.flatMap(written.get)
         stages.put(
           stage.stageId,
-          StageShuffles(own, written.get(stage.stageId), stage.parentIds.flatMap(written.get), measuresItself))
+          StageShuffles(own, written.get(stage.stageId), inputs, measuresItself, isAdded = Jobs.isOurs(properties)))
       }
       // Without adaptive execution, no rule sees a query's broadcasts.
       for (inForce <- settings; query <- origin.query; count <- fixedBroadcasts.remove(query); _ <- 1 to count) {
@@ -89,7 +90,8 @@ final class Ledger(app: Application) extends SparkListener {
       }
       for ((input, share) <- stage.inputs.zip(stage.shares)) {
         if (!stage.measuresItself) input.fetched(host, metrics.shuffleReadMetrics.remoteBytesRead * share)
-        stage.action.foreach(_.add(input.entry, isRead = true))
+        // After an added stage, the exchange's own readers are still to come.
+        stage.action.foreach(_.add(input.entry, isRead = !stage.isAdded))
       }
     }
 
@@ -180,7 +182,8 @@ object Ledger {
       action: Option[Action],
       output: Option[Counts],
       inputs: Seq[Counts],
-      measuresItself: Boolean) {
+      measuresItself: Boolean,
+      isAdded: Boolean) {
 
     /** Spark has one figure for a task that reads several shuffles. It is divided by their sizes. */
     lazy val shares: Seq[Double] = {
