@@ -22,9 +22,7 @@ from tests.loopback import (
     HOSTS,
     TOPOLOGY,
     await_executors,
-    cluster_spark,  # noqa: F401
     live_executors,
-    loopback,  # noqa: F401
     wait_for,
 )
 
@@ -35,7 +33,7 @@ VICTIM = HOSTS[-1]
 
 
 @pytest.fixture
-def sc(cluster_spark):  # noqa: F811
+def sc(cluster_spark):
     await_executors(cluster_spark)
     return cluster_spark.sparkContext
 
@@ -55,7 +53,7 @@ def after_the_maps(monkeypatch, event):
 
 
 @pytest.fixture
-def losing_an_executor(cluster_spark, loopback, tmp_path):  # noqa: F811
+def losing_an_executor(cluster_spark, loopback, tmp_path):
     """Gives a merge function. Its first calls in an added job wait until an executor is killed."""
     reached, killed = tmp_path / "reached", tmp_path / "killed"
 
