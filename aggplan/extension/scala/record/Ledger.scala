@@ -22,6 +22,7 @@ final class Ledger(app: Application) extends SparkListener {
   private val stages = new Recent[Int, StageShuffles](Remembered * 4)
   private val actions = new Recent[ActionId, Action](Remembered)
   private val fixedBroadcasts = new Recent[Long, Int](Remembered)
+  private val endedQueries = new Recent[Long, Boolean](Remembered)
   private val kinds = new Recent[Long, String](Remembered * 4)
   private val queriesSites = new Recent[Long, String](Remembered)
 
@@ -64,6 +65,7 @@ final class Ledger(app: Application) extends SparkListener {
       // Our own jobs for an RDD end before its reducers start.
       val id = origin.query.map(Left(_)).orElse(if (Jobs.isOurs(properties)) None else Some(Right(job.jobId)))
       val own = id.map(action(_, origin))
+      own.filterNot(_ => Jobs.isOurs(properties)).foreach(actions.put(Right(job.jobId), _))
       for (stage <- job.stageInfos) {
         val measuresItself = stage.rddInfos.exists(_.name == classOf[ShuffleRead].getSimpleName)
         val inputs = stage.parentIds.flatMap(written.get)
@@ -95,8 +97,11 @@ final class Ledger(app: Application) extends SparkListener {
       }
     }
 
+  /** A query's jobs can come after its end, as those of `toLocalIterator` do. */
   override def onJobEnd(job: SparkListenerJobEnd): Unit =
-    actions.remove(Right(job.jobId)).foreach(close(_, awaitsReaders = _ => true))
+    for (action <- actions.remove(Right(job.jobId)) if action.origin.query.forall(endedQueries.get(_).isDefined)) {
+      close(action, awaitsReaders = _ => true)
+    }
 
   override def onOtherEvent(event: SparkListenerEvent): Unit = event match {
     case start: SparkListenerSQLExecutionStart =>
@@ -105,6 +110,7 @@ final class Ledger(app: Application) extends SparkListener {
       noteKinds(start.sparkPlanInfo, "other")
     case update: SparkListenerSQLAdaptiveExecutionUpdate => noteKinds(update.sparkPlanInfo, "other")
     case end: SparkListenerSQLExecutionEnd =>
+      endedQueries.put(end.executionId, true)
       actions.remove(Left(end.executionId)).foreach(close(_, _.outlivesQuery))
     case _ =>
   }
@@ -120,7 +126,7 @@ final class Ledger(app: Application) extends SparkListener {
     Origin.of(app.sc.getLocalProperties, app.sc.getCallSite().shortForm, queriesSites.get)
 
   private def close(action: Action, awaitsReaders: Entry => Boolean): Unit =
-    for ((entry, isRead) <- action.entries if isRead || !(entry.isRecorded || awaitsReaders(entry))) {
+    for ((entry, isRead) <- action.takeEntries() if isRead || !(entry.isRecorded || awaitsReaders(entry))) {
       app.records.add(entry.takeLine(action.origin))
     }
 
@@ -175,7 +181,11 @@ object Ledger {
     def add(entry: Entry, isRead: Boolean): Unit =
       synchronized(touched(entry) = isRead || touched.getOrElse(entry, false))
 
-    def entries: Seq[(Entry, Boolean)] = synchronized(touched.toVector).sortBy(_._1.shuffle)
+    def takeEntries(): Seq[(Entry, Boolean)] = synchronized {
+      val entries = touched.toVector.sortBy(_._1.shuffle)
+      touched.clear()
+      entries
+    }
   }
 
   private final case class StageShuffles(
