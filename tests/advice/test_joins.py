@@ -110,6 +110,15 @@ def test_a_broadcast_enters_the_other_zone_once_and_not_twice(advice):
     assert stage["saved_zone_bytes"][0] < size < stage["saved_zone_bytes"][1]
 
 
+@pytest.mark.parametrize(("megabytes", "copies"), [(1, 2), (400, 1)])
+def test_where_spark_knows_racks_a_large_broadcast_crosses_about_once(advice, megabytes, copies):
+    small = broadcast(table("id#4L", 10), megabytes)
+    plan = join(table("customer#1L", 40 * MILLION), small, "customer#1L=id#4L", MILLION)
+    mapper = {"spark.storage.replication.topologyMapper": "FileBasedTopologyMapper"}
+    [stage] = advice(application(events(plan), **mapper))["stages"]
+    assert stage["cross_zone_bytes"] == about(copies * megabytes * MB)
+
+
 def test_the_streamed_side_of_a_broadcast_join_is_read_where_it_lies(forecast):
     small = broadcast(table("id#4L", 10), 0)
     plan = join(sales(read="local"), small, "customer#1L=id#4L", 40 * MILLION)

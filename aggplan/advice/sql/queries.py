@@ -1,16 +1,17 @@
 """The advice on all stages of an application, with each query's exchanges forecast together."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from ...formats.sizes.operations import Operation
 from ...formats.sizes.spark.sql import LoggedQuery
+from ...model.shuffle_plan import Traffic
 from ...planners.sql.workers import Workers
 from ..amounts import Crossing, Saving
 from ..hosts import Hosts
 from ..shuffles import LoggedShuffle, PlacedShuffle
 from ..values import StageAdvice
-from .broadcasts import logged_broadcast
+from .broadcasts import logged_broadcast, share_from_outside
 from .forecast import QueryForecast
 from .sides import Outcome
 from .stock import StockQuery, StockShuffle
@@ -52,8 +53,7 @@ def _broadcasts(query: LoggedQuery, hosts: Hosts) -> Iterator[tuple[str, StageAd
             stage = found.collecting.wrote.id
             ran_on = takers.setdefault(stage, set())
             ran_on.update(hosts.cluster.host(host) for run in join.runs for host in run.hosts)
-            sent = {hosts.cluster.driver: found.size}
-            traffic = hosts.uplinks.traffic((sent, {taker: 1.0}) for taker in ran_on)
+            traffic = _fetching(found.size, ran_on, query.application.knows_racks, hosts)
             advice = StageAdvice(
                 application=query.application,
                 stage=int(stage),
@@ -70,6 +70,16 @@ def _broadcasts(query: LoggedQuery, hosts: Hosts) -> Iterator[tuple[str, StageAd
                 is_compressible=True,
             )
             yield stage, advice
+
+
+def _fetching(size: float, takers: Set[str], knows_racks: bool, hosts: Hosts) -> Traffic:
+    rack_of = hosts.cluster.topology.rack_of
+    in_rack = Counter(map(rack_of, takers))
+    trips = []
+    for taker in takers:
+        share = share_from_outside(size, in_rack[rack_of(taker)]) if knows_racks else 1
+        trips.append(({hosts.cluster.driver: size * share}, {taker: 1.0}))
+    return hosts.uplinks.traffic(trips)
 
 
 def _with_moves(

@@ -61,6 +61,8 @@ class Application:
     driver: str | None = None
     codec: str | None = None
     """Spark's for shuffles: such as "lz4", or "none"."""
+    knows_racks: bool = False
+    """Whether Spark's executors fetch a broadcast from their own rack if they can."""
     was_planned: bool = False
     """Whether aggplan added any shuffles to it."""
     input_rows: int = 0

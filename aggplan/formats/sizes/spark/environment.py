@@ -37,6 +37,8 @@ class Environment:
                 driver = str(self._settings.get("spark.driver.host", ""))
                 application.driver = application.driver or driver or None
                 application.codec = _codec(self._settings)
+                mapper = _value(self._settings, "spark.storage.replication.topologyMapper")
+                application.knows_racks = bool(mapper) and "defaulttopologymapper" not in mapper
             case "BlockManagerAdded" if event["Block Manager ID"]["Executor ID"] == "driver":
                 application.driver = name(event["Block Manager ID"]["Host"])
             case "ExecutorAdded":
