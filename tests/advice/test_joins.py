@@ -87,6 +87,12 @@ def test_a_filter_travels_down_through_other_joins(forecast, between, is_filtere
     assert left == about(800 * 0.0199 if is_filtered else 800)
 
 
+def test_a_side_that_is_looked_up_is_filtered_by_what_is_left_of_the_other(forecast):
+    looked_up = join(sales(), customers(900), "customer#1L=id#4L", 40 * MILLION, "LeftSemi")
+    items = broadcast(table("sku#6L", 10_000, left=1), 0)
+    assert "filter" in forecast(join(looked_up, items, "item#2L=sku#6L", 4000))[1][0]
+
+
 def test_rows_are_merged_before_a_join_under_an_aggregate(forecast):
     def summed(column):
         joined = join(sales(), customers(800), "customer#1L=id#4L", 40 * MILLION)

@@ -59,7 +59,7 @@ def filters_for(shuffle: Operator, above: Above, query: StockQuery) -> list[Filt
         elif operator.name not in _KEEP_COLUMNS or query.reads(operator) > 1:
             break
         is_direct &= operator.keeps_rows
-    return [found for found in filters if math.prod(found.passing.values()) < 1]
+    return filters
 
 
 def _at_join(

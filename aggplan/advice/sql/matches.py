@@ -55,14 +55,17 @@ class Matches:
             return rows_of(operator)
         return min(possible * self.coverage(operator, keys), rows_of(operator))
 
-    def coverage(self, operator: Operator, keys: tuple[str, ...]) -> float:
-        """The share of all keys that it has. The smallest table with a key is taken to have all."""
+    def coverage(self, operator: Operator, keys: tuple[str, ...], left: float = 1) -> float:
+        """The share of all keys that it has, once filters have `left` this share of its rows.
+
+        The smallest table with a key is taken to have them all.
+        """
         shares = [1.0]
         for key in map(self._key, keys):
             for table in self._tables_with(key, operator):
                 rows_of_a_key = table.rows / self._possible[key]
                 chances = math.sqrt(rows_of_a_key) if self._clustered else rows_of_a_key
-                shares.append(1 - (1 - table.left) ** chances)
+                shares.append(1 - (1 - table.left * left) ** chances)
         return min(shares)
 
     def has_key(self, operator: Operator, column: str) -> bool:

@@ -111,12 +111,23 @@ def _usable_filters(sides: Sides, number: int) -> Iterator[tuple[Filter, Mapping
         if offered.is_direct:
             # Both sides have the same partitions, so a sample reads little of the source.
             held, most = dict(sides.inputs[1 - number].side.held), 8 * most
+            _narrow_by_earlier_filters(offered, sides, number)
         elif shuffle := query.shuffle(offered.source):
             held = dict(shuffle.held)
         is_at_hand = bool(held) or offered.source.name == "BroadcastExchange"
         is_small = rows_of(offered.source) <= _SMALL_TABLE or sum(held.values()) <= most
-        if is_at_hand and is_small and offered.narrowed_keys <= _MOST_KEYS:
+        drops_any = math.prod(offered.passing.values()) < 1
+        if drops_any and is_at_hand and is_small and offered.narrowed_keys <= _MOST_KEYS:
             yield offered, held
+
+
+def _narrow_by_earlier_filters(direct: Filter, sides: Sides, number: int) -> None:
+    """A side that is only looked up gets no filter from above, but the other side may have."""
+    join, other = sides.shuffled_join, sides.inputs[1 - number]
+    if join and not join.splits(number) and other.left < 1:
+        keys, matches = join.keys[1 - number], sides.query.matches
+        direct.passing[sides.operator] = matches.coverage(other.operator, keys, other.left)
+        direct.keys = min(direct.keys, rows_of(other.operator) * other.left)
 
 
 def _filter(sides: Sides, number: int, sources: Mapping[Filter, Mapping[str, float]]) -> None:

@@ -18,6 +18,8 @@ from .stock import StockQuery, StockShuffle
 
 _SIZE_OF_A_BROADCAST = 0.15
 """How far the estimate of a broadcast's size may be off."""
+_LATE_FETCHES = 0.5
+"""How much less may be saved where Spark knows racks: a host that asks late finds a copy nearby."""
 _WHAT_IS_LEFT = 0.25
 """How far the bytes after a move may be off. Tasks land elsewhere, and rows compress otherwise."""
 
@@ -129,7 +131,10 @@ def _savings(
             saved[stage] = advice.forecast[hopeful]
         elif advice.operation.kind == "broadcast":
             left = outcome.crossed if outcome.moves else advice.crossed.times(outcome.passing)
-            saved[stage] = advice.crossed.less(left).times(1 + sign * _SIZE_OF_A_BROADCAST)
+            error = _SIZE_OF_A_BROADCAST
+            if advice.application.knows_racks and not hopeful:
+                error = _LATE_FETCHES
+            saved[stage] = advice.crossed.less(left).times(1 + sign * error)
         else:
             error = _WHAT_IS_LEFT if outcome.moves else 0
             saved[stage] = advice.crossed.less(outcome.crossed.times(1 - sign * error))
