@@ -4,8 +4,9 @@ import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.{LeafExecNode, QueryExecution, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.{LeafExecNode, PlanLater, QueryExecution, SparkPlan, UnaryExecNode}
 
 /** An operator that says in the query's plan what aggplan did to its child. */
 trait Explained extends UnaryExecNode {
@@ -14,9 +15,15 @@ trait Explained extends UnaryExecNode {
   override def nodeName: String = "aggplan:"
 
   override protected def stringArgs: Iterator[Any] = Iterator(label)
+
+  /**
+   * What tasks get in its place, so that they need none of aggplan's classes. Spark sends a stage's operators to every
+   * executor. With an input's child, it would send all earlier stages too, and any Bloom filters that they hold.
+   */
+  protected def writeReplace(): AnyRef = PlanLater(LocalRelation(output))
 }
 
-/** An operator that hands on all that its child gives. Tasks get only the child, so they need none of aggplan's classes. */
+/** An operator that hands on all that its child gives. */
 trait Transparent extends Explained {
   override def output: Seq[Attribute] = child.output
 
@@ -33,8 +40,6 @@ trait Transparent extends Explained {
   override def executeTail(n: Int): Array[InternalRow] = child.executeTail(n)
 
   override protected def doCanonicalize(): SparkPlan = child.canonicalized
-
-  protected def writeReplace(): AnyRef = child
 }
 
 final case class Note(label: String, child: SparkPlan) extends Transparent {
@@ -56,6 +61,8 @@ final case class AfterMoves(inputs: Seq[Int], child: SparkPlan) extends Transpar
 
   override protected def doCanonicalize(): SparkPlan = copy(child = child.canonicalized)
 
+  override protected def writeReplace(): AnyRef = child
+
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 }
 
@@ -68,6 +75,8 @@ final case class Collected(child: SparkPlan)(@transient val query: QueryExecutio
 
   override protected def doExecute(): RDD[InternalRow] =
     query.sparkSession.sessionState.executePlan(query.logical).toRdd
+
+  override protected def writeReplace(): AnyRef = child
 
   override protected def otherCopyArgs: Seq[AnyRef] = Seq(query)
 

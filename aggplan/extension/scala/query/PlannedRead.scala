@@ -54,9 +54,8 @@ final case class PlannedRead(child: SparkPlan, @transient input: Input)(
     @transient val run: Run)
     extends Explained {
 
-  override def label: String = if (input == null) ""
-  else if (input.stock.isEmpty && !input.outcome.isPlanned) "written as a shuffle"
-  else input.outcome.label
+  override def label: String =
+    if (input.stock.isEmpty && !input.outcome.isPlanned) "written as a shuffle" else input.outcome.label
 
   override lazy val metrics: Map[String, SQLMetric] =
     Map("crossing" -> SQLMetrics.createSizeMetric(sparkContext, s"bytes ${Wording.across(run.cluster)}"))
