@@ -84,20 +84,19 @@ def random_join(rng):
 
 @pytest.mark.parametrize("move", ["filter", "place", "combine", ALL_MOVES])
 @pytest.mark.parametrize(
-    "first", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 60, 6))]
+    "batch", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 10))]
 )
-def test_random_joins_give_stocks_rows(spark, move, first):
-    acted = []
-    for seed in range(first, first + 6):
-        rng = random.Random(f"{move} {seed}")
+def test_random_joins_give_stocks_rows(spark, move, batch):
+    """Many joins allow no move, so queries are drawn until four have had one."""
+    planned, seeds = 0, iter(range(40))
+    while planned < 4:
+        rng = random.Random(f"{move} {batch} {next(seeds)}")
         settings = {
             "spark.sql.ansi.enabled": rng.random() < 0.5,
             "spark.sql.adaptive.autoBroadcastJoinThreshold": rng.choice(["-1", "-1", "-1", "2k"]),
         }
         with configured(spark, settings):
-            records = check(spark, random_join(rng), force=move)
-        acted.append(bool(moves_in(records)))
-    assert sum(acted) >= 2
+            planned += bool(moves_in(check(spark, random_join(rng), force=move)))
 
 
 @pytest.mark.parametrize("hint", ["merge(y)", "shuffle_hash(y)", "shuffle_hash(x)"])
